@@ -1,0 +1,1 @@
+"""Routes, schemas and the middleware around them."""

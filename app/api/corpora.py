@@ -1,0 +1,118 @@
+"""Routes for corpora and their utterances."""
+
+from datetime import datetime
+from typing import Any
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection
+
+from app.api import uploads
+from app.api.paging import Page, PageRequest
+from app.formats.rows import MAX_LISTED_SKIPS, Upload
+from app.service import CurrentService, Service
+from app.store import corpora, tables
+
+router = APIRouter(prefix="/corpora", tags=["corpora"])
+
+
+class Corpus(BaseModel):
+    id: str
+    name: str | None
+    utterance_count: int
+    distinct_count: int
+    labeled_count: int
+    known_intents: list[str]
+    encoder: str | None = Field(description="The encoder of its first job, which later jobs keep by default.")
+    created_at: datetime
+
+
+class SkippedRow(BaseModel):
+    file: str | None
+    row: int = Field(description="From 1. In a table, the number that a spreadsheet shows.")
+    reason: str
+
+
+class Report(BaseModel):
+    accepted: int
+    skipped_count: int
+    skipped: list[SkippedRow] = Field(description=f"The first {MAX_LISTED_SKIPS}.")
+    warnings: list[str]
+
+
+class UploadedCorpus(Corpus):
+    report: Report
+
+
+class Utterance(BaseModel):
+    id: str
+    external_id: str | None
+    text: str
+    label: str | None
+    timestamp: datetime | None
+    count: int
+    metadata: dict[str, Any] | None
+
+
+@router.post("", status_code=201, openapi_extra=uploads.OPENAPI)
+def create_corpus(upload: uploads.UploadBody, service: CurrentService, response: Response) -> UploadedCorpus:
+    """Upload messages, with or without labels. Bad rows are reported by number and the rest are kept."""
+    with service.database.write() as connection:
+        corpus = _append(connection, service, corpora.create(connection, upload.name), upload)
+    response.headers["Location"] = f"/corpora/{corpus.id}"
+    return corpus
+
+
+@router.post("/{corpus_id}/utterances", openapi_extra=uploads.OPENAPI)
+def append_utterances(corpus_id: str, upload: uploads.UploadBody, service: CurrentService) -> UploadedCorpus:
+    """Add messages. A row whose `id` is already in the corpus is not added twice."""
+    with service.database.write() as connection:
+        return _append(connection, service, corpus_id, upload)
+
+
+@router.get("")
+def list_corpora(paging: PageRequest, service: CurrentService) -> Page[Corpus]:
+    """Newest first."""
+    with service.database.read() as connection:
+        page = paging.fetch(connection, tables.corpora.select(), tables.corpora.c.id, newest_first=True)
+        items = [_describe(connection, corpus) for corpus in page["items"]]
+    return Page[Corpus].model_validate({**page, "items": items})
+
+
+@router.get("/{corpus_id}")
+def get_corpus(corpus_id: str, service: CurrentService) -> Corpus:
+    with service.database.read() as connection:
+        return Corpus(**_describe(connection, dict(corpora.get(connection, corpus_id))))
+
+
+@router.delete("/{corpus_id}", status_code=204)
+def delete_corpus(corpus_id: str, service: CurrentService) -> None:
+    """Remove the corpus with its embeddings, jobs and results. A running job stops."""
+    with service.database.write() as connection:
+        corpora.delete(connection, corpus_id)
+    service.classifiers.forget()
+
+
+@router.get("/{corpus_id}/utterances")
+def list_utterances(corpus_id: str, paging: PageRequest, service: CurrentService) -> Page[Utterance]:
+    """In upload order."""
+    with service.database.read() as connection:
+        corpora.get(connection, corpus_id)
+        return Page[Utterance](
+            **paging.fetch(connection, corpora.select_utterances(corpus_id), tables.utterances.c.position)
+        )
+
+
+def _describe(connection: Connection, corpus: dict[str, Any]) -> dict[str, Any]:
+    return {**corpus, "known_intents": list(corpora.known_intents(connection, corpus["id"]))}
+
+
+def _append(connection: Connection, service: Service, corpus_id: str, upload: Upload) -> UploadedCorpus:
+    corpora.append(connection, corpus_id, upload, service.settings.max_corpus_rows)
+    report = Report(
+        accepted=len(upload.utterances),
+        skipped_count=upload.skipped_count,
+        skipped=[SkippedRow(**row) for row in upload.skipped],
+        warnings=upload.warnings,
+    )
+    return UploadedCorpus(**_describe(connection, dict(corpora.get(connection, corpus_id))), report=report)

@@ -1,0 +1,89 @@
+"""Decides whether a request may come in, before its body is read."""
+
+import ipaddress
+import secrets
+from http import HTTPStatus
+
+from starlette.datastructures import Headers
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.api.problems import body_too_large, problem
+from app.logs import log_failure
+from app.settings import Settings
+
+_OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/docs", "/openapi.json"})
+_OPEN_PREFIX = "/static-offline-docs/"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._settings = settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        if refusal := self._refusal(scope["path"], Headers(scope=scope)):
+            return await refusal(scope, receive, send)
+        started = False
+
+        async def watched_send(message: Message) -> None:
+            nonlocal started
+            started = True
+            await send(message)
+
+        try:
+            await self._app(scope, receive, watched_send)
+        except Exception as error:
+            # Left to uvicorn, the exception's message would be logged, and it may quote an utterance.
+            log_failure("A request", error)
+            if not started:
+                detail = "The service failed unexpectedly. Its log shows where."
+                await problem(HTTPStatus.INTERNAL_SERVER_ERROR, detail)(scope, receive, send)
+
+    def _refusal(self, path: str, headers: Headers) -> Response | None:
+        if path in _OPEN_PATHS or path.startswith(_OPEN_PREFIX):
+            return None
+        key = self._settings.api_key
+        return _wrong_key(headers, key.get_secret_value()) if key else _from_another_site(headers)
+
+
+class ProblemForLargeBody:
+    """FastAPI's own refusal of a large Content-Length is plain text, and overrides every handler."""
+
+    def __init__(self, app: ASGIApp, limit: int) -> None:
+        self._app = app
+        self._limit = limit
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        length = Headers(scope=scope).get("content-length", "") if scope["type"] == "http" else ""
+        too_large = length.isdecimal() and int(length) > self._limit
+        await (body_too_large(self._limit) if too_large else self._app)(scope, receive, send)
+
+
+def _wrong_key(headers: Headers, key: str) -> Response | None:
+    scheme, _, given = headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer" and secrets.compare_digest(given.strip().encode("latin-1"), key.encode()):
+        return None
+    detail = "The API key is missing or wrong. Send it as Authorization: Bearer KEY."
+    return problem(HTTPStatus.UNAUTHORIZED, detail, {"WWW-Authenticate": "Bearer"})
+
+
+def _from_another_site(headers: Headers) -> Response | None:
+    """Without a key, any web page could otherwise reach a loopback service through its visitor's browser."""
+    host = headers.get("host", "")
+    name = host if host.endswith("]") else host.rsplit(":", 1)[0]
+    if is_loopback(name) and headers.get("origin", f"http://{host}") == f"http://{host}":
+        return None
+    detail = (
+        "Without an API key the service answers only at localhost, and not to other sites. Set INTENTSCOUT_API_KEY."
+    )
+    return problem(HTTPStatus.FORBIDDEN, detail)

@@ -1,0 +1,184 @@
+"""Checks rows from any source, and keeps account of those that were skipped."""
+
+import json
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from app.errors import TooLarge
+from app.formats.timestamps import TimestampReader
+from app.settings import Settings
+
+MAX_NAME_CHARS = 200
+MAX_COUNT = 10**9
+MAX_METADATA_CHARS = 65_536
+MAX_METADATA_DEPTH = 32
+MAX_LISTED_SKIPS = 1000
+
+FIELDS = ("text", "label", "id", "timestamp", "count", "metadata")
+NumberedRows = Iterable[tuple[int, Any]]
+
+# Postgres refuses NUL, and neither database takes half a surrogate pair.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_WHOLE_NUMBER = re.compile(r"(\d{1,3}(?:[,. '\u00a0\u202f]\d{3}){1,3}|\d{1,12})(?:[.,]0{1,2})?")
+# What bot platforms write in the intent column of a message that they missed.
+_FALLBACK = re.compile(r"(nlu|default|amazon)?[ ._-]?fallback[ _-]?(intent)?", re.IGNORECASE)
+
+
+class BadRow(Exception):
+    """A row that cannot be kept. The message is the reason that the report gives."""
+
+
+@dataclass(slots=True)
+class Utterance:
+    file: str | None
+    row: int
+    text: str
+    label: str | None
+    external_id: str | None
+    count: int
+    metadata: dict[str, Any] | None
+    timestamp: datetime | None = None
+
+
+@dataclass
+class Upload:
+    """The rows of one request. Every submitted row ends up either in `utterances` or in `skipped_count`."""
+
+    settings: Settings
+    ignore_labels: bool = False
+    name: str | None = None
+    utterances: list[Utterance] = field(default_factory=list)
+    skipped: list[dict[str, Any]] = field(default_factory=list)
+    skipped_count: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+    def add_rows(self, file: str | None, rows: NumberedRows) -> None:
+        """Take one source's rows: each a text, a dictionary of FIELDS, or the BadRow that a reader met."""
+        dated: list[tuple[Utterance, Any]] = []
+        for number, row in rows:
+            if len(self.utterances) + self.skipped_count >= self.settings.max_corpus_rows:
+                raise TooLarge(
+                    f"The upload has more than {self.settings.max_corpus_rows:,} rows. "
+                    "Send fewer, or raise INTENTSCOUT_MAX_CORPUS_ROWS."
+                )
+            fields = row if isinstance(row, dict) else {"text": row}
+            try:
+                utterance = self._check(file, number, fields)
+            except BadRow as error:
+                self.skip(file, number, str(error))
+                continue
+            self.utterances.append(utterance)
+            if not _is_blank(fields.get("timestamp")):
+                dated.append((utterance, fields["timestamp"]))
+        self._set_timestamps(file, dated)
+
+    def skip(self, file: str | None, row: int, reason: str) -> None:
+        self.skipped_count += 1
+        if len(self.skipped) < MAX_LISTED_SKIPS:
+            self.skipped.append({"file": file, "row": row, "reason": reason})
+
+    def warn(self, file: str | None, warning: str) -> None:
+        warning = clean(f"{file}: {warning}" if file else warning)
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    def _check(self, file: str | None, number: int, fields: dict[str, Any]) -> Utterance:
+        text = checked_text(fields.get("text"), self.settings.max_text_chars)
+        label = None if self.ignore_labels else _short_text(fields.get("label"), "label")
+        external_id = _short_text(fields.get("id"), "id")
+        if label and _FALLBACK.fullmatch(label):
+            self.warn(file, f"Rows labelled {label!r} were taken as unlabelled, since that marks a missed message.")
+            label = None
+        return Utterance(file, number, text, label, external_id, _count(fields.get("count")), _metadata(fields))
+
+    def _set_timestamps(self, file: str | None, dated: list[tuple[Utterance, Any]]) -> None:
+        reader = TimestampReader(value for _, value in dated)
+        problems = []
+        for utterance, value in dated:
+            try:
+                utterance.timestamp = reader.read(value)
+            except ValueError as error:
+                written = clean(str(value))[:MAX_NAME_CHARS]
+                utterance.metadata = {**(utterance.metadata or {}), "timestamp": written}
+                problems.append((utterance.row, written, str(error)))
+        if problems:
+            row, written, problem = problems[0]
+            self.warn(
+                file,
+                f"The timestamp {written!r} in row {row} {problem}. Such values ({len(problems)} in all) "
+                "were kept in metadata. Write dates as 2027-01-31.",
+            )
+
+
+def clean(text: str) -> str:
+    return _UNSTORABLE.sub("", text).strip()
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def checked_text(value: Any, max_chars: int) -> str:
+    if isinstance(value, BadRow):
+        raise value
+    if value is None:
+        raise BadRow("the text is missing")
+    if not isinstance(value, str):
+        raise BadRow("the text must be a string")
+    text = clean(value)
+    if not text:
+        raise BadRow("the text is empty")
+    if len(text) > max_chars:
+        raise BadRow(f"the text has {len(text):,} characters and the limit is {max_chars:,}")
+    return text
+
+
+def _short_text(value: Any, what: str) -> str | None:
+    if value is None:
+        return None
+    if type(value) not in (str, int):
+        raise BadRow(f"the {what} must be a string or a whole number")
+    text = clean(str(value))
+    if len(text) > MAX_NAME_CHARS:
+        raise BadRow(f"the {what} is longer than {MAX_NAME_CHARS} characters")
+    return text or None
+
+
+def _count(value: Any) -> int:
+    if _is_blank(value):
+        return 1
+    match = _WHOLE_NUMBER.fullmatch(str(value).strip())
+    count = int(re.sub(r"\D", "", match[1])) if match else 0
+    if not 1 <= count <= MAX_COUNT:
+        raise BadRow(f"the count must be a whole number from 1 to {MAX_COUNT:,}")
+    return count
+
+
+def _metadata(fields: dict[str, Any]) -> dict[str, Any] | None:
+    """The row's metadata, with any field that has no meaning here added to it."""
+    given = fields.get("metadata")
+    if given is not None and not isinstance(given, dict):
+        raise BadRow("the metadata must be an object")
+    extra = {name: value for name, value in fields.items() if name not in FIELDS and not _is_blank(value)}
+    if not given and not extra:
+        return None
+    metadata = _storable({**extra, **(given or {})}, MAX_METADATA_DEPTH)
+    if len(json.dumps(metadata, ensure_ascii=False)) > MAX_METADATA_CHARS:
+        raise BadRow(f"the metadata is longer than {MAX_METADATA_CHARS:,} characters")
+    return metadata
+
+
+def _storable(value: Any, depth: int) -> Any:
+    if isinstance(value, str):
+        return _UNSTORABLE.sub("", value)
+    if depth < 0:
+        raise BadRow(f"the metadata is nested more than {MAX_METADATA_DEPTH} levels deep")
+    if isinstance(value, dict):
+        return {_storable(name, depth): _storable(item, depth - 1) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_storable(item, depth - 1) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,42 @@
+"""Builds the FastAPI application."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+
+from fastapi import Depends
+from fastapi.responses import RedirectResponse
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
+
+from app.api import classify, clusters, corpora, health, jobs, problems
+from app.api.guard import Guard, ProblemForLargeBody
+from app.classifying import Classifiers
+from app.service import Service
+from app.settings import Settings
+from app.store.database import Database
+
+
+def create_app(settings: Settings, database: Database, dispatch: Callable[[str], None]) -> ASGIApp:
+    app = FastAPIOffline(
+        title="intentscout",
+        version=version("intentscout"),
+        summary="Finds the intents in the messages that a chatbot missed.",
+        description="Upload a corpus, start a job, wait until it has succeeded, then read its clusters.",
+        redoc_url=None,
+        max_body_size=settings.max_body_bytes,
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+        # Telemetry would record validation errors, and with them users' text.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    app.state.service = Service(settings, database, Classifiers(settings, database), dispatch)
+    # The guard checks the key before a body is read; this only declares it in OpenAPI.
+    bearer = Depends(HTTPBearer(auto_error=False, description="Needed when INTENTSCOUT_API_KEY is set."))
+    for module in (corpora, jobs, clusters, classify):
+        app.include_router(module.router, dependencies=[bearer], responses=problems.RESPONSES)
+    app.include_router(health.router, responses=problems.RESPONSES)
+    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    problems.install(app)
+    app.add_middleware(Guard, settings=settings)
+    return ProblemForLargeBody(app, settings.max_body_bytes)

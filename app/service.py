@@ -1,0 +1,27 @@
+"""What the routes work with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from app.classifying import Classifiers
+from app.settings import Settings
+from app.store.database import Database
+
+
+@dataclass(frozen=True)
+class Service:
+    settings: Settings
+    database: Database
+    classifiers: Classifiers
+    # Tells a worker about a committed job. It may fail quietly: the sweeper sends again.
+    dispatch: Callable[[str], None]
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+CurrentService = Annotated[Service, Depends(_service)]

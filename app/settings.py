@@ -1,0 +1,40 @@
+"""Settings, read from environment variables that start with INTENTSCOUT_."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from platformdirs import user_data_path
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+ENV_PREFIX = "INTENTSCOUT_"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=ENV_PREFIX, env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("intentscout"))
+    database_url: SecretStr | None = None
+    broker_url: SecretStr | None = None
+    api_key: SecretStr | None = None
+
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    multilingual_encoder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    extra_encoders: Annotated[tuple[str, ...], NoDecode] = ()
+    require_gpu: bool = False
+
+    max_body_bytes: PositiveInt = 256 * 2**20
+    max_corpus_rows: PositiveInt = 2_000_000
+    max_text_chars: PositiveInt = 10_000
+    max_queued_jobs: PositiveInt = 200
+    max_attempts: PositiveInt = 3
+    lease_seconds: PositiveFloat = 60
+
+    @field_validator("extra_encoders", mode="before")
+    @classmethod
+    def _split_on_commas(cls, value: Any) -> Any:
+        return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+
+    @property
+    def allowed_encoders(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((self.encoder, self.multilingual_encoder, *self.extra_encoders)))

@@ -1,0 +1,94 @@
+"""Opens SQLite or Postgres, migrates it, and hands out transactions."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing
+from typing import Any, TypeVar
+
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import URL, Connection, Engine, NullPool, RowMapping, Table, create_engine, event, make_url, text
+
+from app.errors import NotFound
+from app.settings import Settings
+
+T = TypeVar("T")
+
+_MIGRATION_LOCK = 0x696E74656E74
+_SQLITE_WAIT_SECONDS = 120
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        self._url = _url(settings)
+        self._engine = _create_engine(self._url, foreign_keys=True, max_overflow=40)
+        self._writer = self._engine.execution_options(writes=True)
+
+    def read(self) -> Connection:
+        return self._engine.connect()
+
+    def write(self) -> AbstractContextManager[Connection]:
+        """A transaction that commits when its block ends without an error."""
+        return self._writer.begin()
+
+    def migrate(self) -> None:
+        # With foreign keys on, altering a table on SQLite would delete its children.
+        engine = _create_engine(self._url, foreign_keys=False, poolclass=NullPool)
+        config = Config()
+        config.set_main_option("script_location", "migrations:")
+        with engine.execution_options(writes=True).begin() as connection:
+            if connection.dialect.name == "postgresql":
+                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def get_row(connection: Connection, table: Table, noun: str, row_id: str, *, lock: bool = False) -> RowMapping:
+    """The row with this id, or NotFound."""
+    (key,) = table.primary_key
+    query = table.select().where(key == row_id)
+    if lock:
+        query = query.with_for_update(key_share=True)
+    row = connection.execute(query).mappings().first() if row_id.isprintable() else None
+    if row is None:
+        raise NotFound(f"There is no {noun} with the id {row_id[:60]!r}. Check the id; it may have been deleted.")
+    return row
+
+
+def batches(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
+    """Slices that stay under both databases' limit on parameters."""
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
+
+
+def _url(settings: Settings) -> URL:
+    if settings.database_url:
+        return make_url(settings.database_url.get_secret_value())
+    folder = settings.data_dir.expanduser().resolve()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path = folder / "intentscout.db"
+    path.touch(mode=0o600)
+    return URL.create("sqlite", database=str(path))
+
+
+def _create_engine(url: URL, *, foreign_keys: bool, **pool_options: Any) -> Engine:
+    if url.get_backend_name() != "sqlite":
+        return create_engine(url, hide_parameters=True, pool_pre_ping=True, **pool_options)
+    engine = create_engine(url, hide_parameters=True, connect_args={"timeout": _SQLITE_WAIT_SECONDS}, **pool_options)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        connection.isolation_level = None
+        with closing(connection.cursor()) as cursor:
+            for pragma in ("journal_mode=WAL", "secure_delete=ON", f"foreign_keys={int(foreign_keys)}"):
+                cursor.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A transaction that reads and then writes fails at once unless it takes the lock first.
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
+
+    return engine

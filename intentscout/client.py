@@ -1,0 +1,106 @@
+"""A small client for the HTTP API, used by the command line and the benchmarks."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import httpx2
+
+from app.api.guard import is_loopback
+from intentscout.errors import CommandError
+
+Document = dict[str, Any]
+
+_POLL_SECONDS = 0.1
+
+
+class Client:
+    def __init__(self, url: str, api_key: str | None = None) -> None:
+        self.url = url if "://" in url else f"http://{url}"
+        with self._reaching():
+            self._http = httpx2.Client(
+                base_url=self.url,
+                headers={"Authorization": f"Bearer {api_key}".encode()} if api_key else None,
+                timeout=httpx2.Timeout(600, connect=10),
+                # A proxy from the environment must not see what is meant for this machine.
+                trust_env=not is_loopback(httpx2.URL(self.url).host),
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._http.close()
+
+    def get(self, path: str, **params: Any) -> Document:
+        return self._call("GET", path, params=params)
+
+    def post(self, path: str, **body: Any) -> Document:
+        return self._call("POST", path, json=body)
+
+    def items(self, path: str) -> Iterator[Document]:
+        """Every item of a list, page after page."""
+        page = self.get(path, limit=1000)
+        yield from page["items"]
+        while page["next_cursor"]:
+            page = self.get(path, limit=1000, cursor=page["next_cursor"])
+            yield from page["items"]
+
+    def upload(self, files: Sequence[Path], **fields: Any) -> Document:
+        with ExitStack() as stack:
+            parts = [("file", (file.name, stack.enter_context(file.open("rb")))) for file in files]
+            return self._call("POST", "/corpora", files=parts, data=fields)
+
+    def discover(
+        self, corpus_id: str, on_progress: Callable[[Document], None] | None = None, **options: Any
+    ) -> Document:
+        """Run a job to its end. Interrupting the wait cancels it."""
+        job = self.post("/jobs/discover", corpus_id=corpus_id, **options)
+        try:
+            while job["status"] in ("queued", "running"):
+                time.sleep(_POLL_SECONDS)
+                job = self.get(f"/jobs/{job['id']}")
+                if on_progress:
+                    on_progress(job["progress"])
+        except KeyboardInterrupt:
+            self._http.post(f"/jobs/{job['id']}/cancel")
+            raise
+        if job["status"] != "succeeded":
+            raise CommandError(f"The job failed. {job['error']}" if job["error"] else "The job was cancelled.")
+        return job
+
+    def download(self, path: str, target: Path, **params: Any) -> None:
+        """The target appears whole or not at all."""
+        partial = target.with_name(f"{target.name}.partial")
+        try:
+            with self._reaching(), self._http.stream("GET", path, params=params) as response:
+                self._check(response)
+                with partial.open("wb") as file:
+                    file.writelines(response.iter_bytes())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _call(self, method: str, path: str, **arguments: Any) -> Document:
+        with self._reaching():
+            response = self._http.request(method, path, **arguments)
+        self._check(response)
+        return response.json()
+
+    def _check(self, response: httpx2.Response) -> None:
+        if response.is_success:
+            return
+        response.read()
+        if response.headers.get("content-type") != "application/problem+json":
+            raise CommandError(f"{self.url} answered {response.status_code}. Is that an intentscout service?")
+        hint = " This command reads it from INTENTSCOUT_API_KEY." if response.status_code == 401 else ""
+        raise CommandError(response.json()["detail"] + hint)
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx2.TransportError, httpx2.InvalidURL) as error:
+            raise CommandError(f"Cannot reach {self.url}: {error}. Is `intentscout serve` running there?") from None

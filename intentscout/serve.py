@@ -1,0 +1,112 @@
+"""Starts the gateway, with an embedded worker or in front of Celery workers."""
+
+import secrets
+import signal
+import socket
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import uvicorn
+from pydantic import SecretStr
+from sqlalchemy.exc import SQLAlchemyError
+
+from app.api.guard import is_loopback
+from app.logs import logger
+from app.main import create_app
+from app.settings import Settings
+from app.store.database import Database
+from intentscout.errors import CommandError
+from worker.embedded import EmbeddedWorker
+from worker.gpu_check import gpu_problem
+from worker.sweeper import sweeping
+
+
+def serve(settings: Settings, host: str, port: int) -> None:
+    if not settings.api_key and not is_loopback(host):
+        raise CommandError(f"Listening on {host} needs an API key. Set INTENTSCOUT_API_KEY, or use --host 127.0.0.1.")
+    # uvicorn raises the signal again once it has shut down; as an exit, it lets the worker be stopped too.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with _listen(host, port) as listener, _service(settings, access_log=True) as server:
+        address = f"[{host}]" if ":" in host else host
+        logger.info("Listening on http://%s:%d; the calls are listed at /docs", address, listener.getsockname()[1])
+        server.run([listener])
+
+
+@contextmanager
+def private_service(settings: Settings) -> Iterator[tuple[str, str]]:
+    """An embedded service for one command, which leaves nothing on disk. Yields its URL and key."""
+    key = secrets.token_urlsafe()
+    with tempfile.TemporaryDirectory(prefix="intentscout-") as folder, _listen("127.0.0.1", 0) as listener:
+        private = {"data_dir": Path(folder), "database_url": None, "broker_url": None, "api_key": SecretStr(key)}
+        with _service(settings.model_copy(update=private), access_log=False) as server:
+            thread = threading.Thread(target=server.run, args=([listener],))
+            thread.start()
+            try:
+                yield f"http://127.0.0.1:{listener.getsockname()[1]}", key
+            finally:
+                server.should_exit = True
+                thread.join()
+
+
+def work(settings: Settings) -> None:
+    if not settings.broker_url or not settings.database_url:
+        raise CommandError(
+            "A worker needs INTENTSCOUT_DATABASE_URL and INTENTSCOUT_BROKER_URL. "
+            "Without them, `intentscout serve` runs jobs itself."
+        )
+    _check_gpu(settings)
+    _open_database(settings).close()
+    from worker.celery_app import celery
+
+    celery.worker_main(["worker", "--loglevel=INFO", "--without-gossip", "--without-mingle"])
+
+
+@contextmanager
+def _service(settings: Settings, *, access_log: bool) -> Iterator[uvicorn.Server]:
+    with closing(_open_database(settings)) as database, ExitStack() as stack:
+        dispatch: Callable[[str], None]
+        if settings.broker_url:
+            from worker.celery_app import dispatch
+        else:
+            _check_gpu(settings)
+            stack.enter_context(EmbeddedWorker(settings, database))
+            dispatch = _leave_in_table
+        stack.enter_context(sweeping(database, settings, dispatch))
+        app = create_app(settings, database, dispatch)
+        level = "info" if access_log else "error"
+        yield uvicorn.Server(uvicorn.Config(app, log_level=level, access_log=access_log, timeout_graceful_shutdown=5))
+
+
+def _leave_in_table(_job_id: str) -> None:
+    """The embedded worker needs no message: it watches the table."""
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Cannot listen on {host}:{port}: {error}. Choose another --host or --port.") from None
+    # Connections inherit this; without it, each reply on a kept connection waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _open_database(settings: Settings) -> Database:
+    try:
+        database = Database(settings)
+        database.migrate()
+    except (SQLAlchemyError, OSError) as error:
+        setting = "INTENTSCOUT_DATABASE_URL" if settings.database_url else "INTENTSCOUT_DATA_DIR"
+        raise CommandError(f"Cannot open the database; check {setting}. {getattr(error, 'orig', error)}") from None
+    return database
+
+
+def _check_gpu(settings: Settings) -> None:
+    if settings.require_gpu and (problem := gpu_problem()):
+        raise CommandError(
+            f"INTENTSCOUT_REQUIRE_GPU is set, but {problem}. Check the driver and the faiss-gpu package."
+        )

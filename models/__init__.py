@@ -1,0 +1,1 @@
+"""The science. Text and arrays in, text and arrays out."""

@@ -1,0 +1,163 @@
+"""The whole method: messages and their embeddings in, named intents out."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from models import junk
+from models.arrays import NONE, Indices, Vectors, centroids, members
+from models.classifier import Classifier, Placements
+from models.describe import Describer
+from models.encoder import Encoder
+from models.features import FeatureSpace
+from models.grouping import MIN_CLUSTER_SIZE, Grouping, group
+from models.known import overlapping_intents
+from models.messages import Messages
+from models.results import Cluster, Discovery, Options, Progress, Summary
+from models.words import split_words
+
+ENOUGH_MESSAGES = 30
+_MAX_LISTED = 100
+# The range of K reaches at least this factor to each side of the estimate, and spans at most _WIDEST_RANGE.
+_NARROWEST_SIDE = 1.2
+_WIDEST_RANGE = 2
+
+
+def discover(
+    messages: Messages, embeddings: Vectors, encoder: Encoder, language: str, options: Options, progress: Progress
+) -> Discovery:
+    documents = [split_words(text) for text in messages.texts]
+    kinds = np.where(messages.labels == NONE, junk.junk_kinds(documents, language), NONE)
+    if options.k and np.count_nonzero(kinds == NONE) < options.k:
+        kinds[:] = NONE
+    worded = np.flatnonzero(kinds == NONE)
+    labels = messages.labels[worded]
+    reachable_k = options.k and min(options.k, len(messages.intents) + int(np.count_nonzero(labels == NONE)))
+
+    worded_documents, worded_embeddings = [documents[i] for i in worded], embeddings[worded]
+    space = FeatureSpace.fit(worded_documents, worded_embeddings, language)
+    features = space.transform(worded_documents, worded_embeddings)
+    grouping = group(
+        features, worded_embeddings, labels, messages.counts[worded], encoder, replace(options, k=reachable_k), progress
+    )
+
+    k = len(grouping.shapes.centres)
+    placements, ranks = _rank_clusters(messages, kinds, grouping, options)
+    describer = Describer(messages.texts, documents, embeddings, encoder, language)
+    clusters = _describe(messages, placements.ranks, ranks, describer, progress)
+    classifier = Classifier(
+        space, grouping.head, grouping.shapes, ranks[:k], ranks[k:], grouping.threshold, options.outliers
+    )
+    summary = _summarise(messages, embeddings, clusters)
+    rows = messages.of_row
+    return Discovery(
+        clusters=clusters,
+        placements=Placements(placements.ranks[rows], placements.nearest_ranks[rows], placements.confidence[rows]),
+        k=k,
+        k_range=(k, k) if options.k else _k_range(k, len(messages.intents), grouping),
+        summary=summary,
+        warnings=_warnings(messages, summary, options.k, k),
+        classifier=classifier.to_bytes(),
+    )
+
+
+def _rank_clusters(
+    messages: Messages, kinds: Indices, grouping: Grouping, options: Options
+) -> tuple[Placements, Indices]:
+    """Adds a cluster for each kind of junk, and orders all by size.
+
+    Returns each message's placement, and the rank of each intent followed by that of each kind of junk, or NONE.
+    """
+    k, is_junk = len(grouping.shapes.centres), kinds != NONE
+    junk_sizes = np.bincount(kinds[is_junk], messages.counts[is_junk], len(junk.KINDS))
+    junk_clusters = np.where(
+        junk_sizes >= (MIN_CLUSTER_SIZE if options.outliers else 1), k + np.arange(len(junk.KINDS)), NONE
+    )
+    nearest, clusters = junk_clusters[kinds], junk_clusters[kinds]
+    confidence = (clusters != NONE).astype(np.float32)
+    nearest[~is_junk], confidence[~is_junk] = grouping.nearest, grouping.confidence
+    clusters[~is_junk] = np.where(grouping.is_outlier, NONE, grouping.nearest)
+
+    placed = clusters != NONE
+    sizes = np.bincount(clusters[placed], messages.counts[placed], k + len(junk.KINDS))
+    ranks = np.where(sizes > 0, np.argsort(np.argsort(-sizes, kind="stable")), NONE)
+    # The extra entry is where an index of NONE lands.
+    lookup = np.append(ranks, NONE)
+    return Placements(lookup[clusters], lookup[nearest], confidence), ranks
+
+
+def _describe(
+    messages: Messages, message_ranks: Indices, ranks: Indices, describer: Describer, progress: Progress
+) -> list[Cluster]:
+    rows_of = members(message_ranks)
+    if not rows_of:
+        return []
+    known = dict(zip(ranks.tolist(), messages.intents, strict=False))
+    junk_names = dict(zip(ranks[-len(junk.KINDS) :].tolist(), junk.KINDS, strict=True))
+    # A label could have the name of a kind of junk.
+    junk_names = {rank: f"{name}_2" if name in messages.intents else name for rank, name in junk_names.items()}
+    given = [known.get(rank) or junk_names.get(rank) for rank in range(len(rows_of))]
+    descriptions = describer.describe(rows_of, given, progress)
+    known_centres = centroids(describer.embeddings, messages.labels)
+
+    def nearest_known(rank: int) -> str | None:
+        if rank in known or not known:
+            return known.get(rank)
+        return messages.intents[(known_centres @ describer.embeddings[rows_of[rank]].sum(axis=0)).argmax()]
+
+    return [
+        Cluster(
+            name=description.labels[0][0],
+            size=int(messages.counts[rows_of[rank]].sum()),
+            is_junk=rank in junk_names,
+            known_intent=known.get(rank),
+            nearest_known_intent=nearest_known(rank),
+            examples=description.examples,
+            labels=description.labels,
+            tokens=description.tokens,
+        )
+        for rank, description in enumerate(descriptions)
+    ]
+
+
+def _k_range(k: int, known: int, grouping: Grouping) -> tuple[int, int]:
+    if k <= 1:
+        return k, k
+    low, high = min(grouping.low, 1 / _NARROWEST_SIDE), max(grouping.high, _NARROWEST_SIDE)
+    narrowing = min(1, math.log(_WIDEST_RANGE) / math.log(high / low))
+    fewest = max(known, round(k * low**narrowing))
+    return fewest, max(k, min(round(k * high**narrowing), _WIDEST_RANGE * fewest))
+
+
+def _summarise(messages: Messages, embeddings: Vectors, clusters: list[Cluster]) -> Summary:
+    known = sum(cluster.size for cluster in clusters if cluster.known_intent)
+    junk_size = sum(cluster.size for cluster in clusters if cluster.is_junk)
+    placed = sum(cluster.size for cluster in clusters)
+    return Summary(
+        known_size=known,
+        new_size=placed - known - junk_size,
+        junk_size=junk_size,
+        outlier_size=int(messages.counts.sum()) - placed,
+        label_conflicts=messages.conflicts[:_MAX_LISTED],
+        overlapping_intents=overlapping_intents(embeddings, messages.labels, messages.intents)[:_MAX_LISTED],
+    )
+
+
+def _warnings(messages: Messages, summary: Summary, asked_k: int | None, k: int) -> list[str]:
+    warnings = []
+    if len(messages.texts) < ENOUGH_MESSAGES:
+        warnings.append(
+            f"There is too little data for a firm result: {len(messages.texts)} distinct messages, "
+            f"where {ENOUGH_MESSAGES} or more are needed."
+        )
+    if asked_k and k < asked_k:
+        warnings.append(
+            f"k was lowered from {asked_k} to {k}: there are too few distinct unlabelled messages for more."
+        )
+    if messages.conflicts:
+        warnings.append(f"Texts with more than one label: {len(messages.conflicts)}. See summary.label_conflicts.")
+    if summary.overlapping_intents:
+        first = " and ".join(summary.overlapping_intents[0].intents)
+        warnings.append(f"Some known intents overlap, most of all {first}. See summary.overlapping_intents.")
+    return warnings

@@ -1,0 +1,76 @@
+"""The linear layer on top of the frozen encoder (USNID, equation 2), and its training."""
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from models.arrays import NONE, Indices, Vectors, centroids, unit
+from models.graph import rank_weights
+from models.losses import centroid_loss, contrastive_loss
+
+WIDTH = 128
+BATCH = 192
+DROPOUT = 0.2
+TEMPERATURE = 0.1
+LEARNING_RATE = 1e-3
+LABELLED_SHARE = 0.33
+
+
+class Head:
+    def __init__(self, features: Vectors, labels: Indices, rng: np.random.Generator, device: torch.device) -> None:
+        self._features = features
+        self._labels = labels
+        self._labelled = np.flatnonzero(labels != NONE)
+        self._rng = rng
+        self._device = device
+        # From the principal axes, so that training starts with the geometry that the encoder gave.
+        axes = np.linalg.eigh((features.T @ features).astype(np.float64))[1][:, -WIDTH:]
+        self._weights = torch.tensor(axes.copy(), dtype=torch.float32, device=device, requires_grad=True)
+        self._optimizer = torch.optim.AdamW([self._weights], LEARNING_RATE, fused=True)
+
+    @property
+    def weights(self) -> Vectors:
+        """Shape (feature width, at most WIDTH)."""
+        return self._weights.detach().cpu().numpy().copy()
+
+    def project(self) -> Vectors:
+        return unit(self._features @ self.weights)
+
+    def train(self, steps: int, neighbours: Indices, targets: Indices) -> None:
+        """Contrast each row with a neighbour, and classify the rows that have a target.
+
+        Targets are the labels while pre-training (equation 14), and cluster numbers afterwards (equation 12).
+        """
+        size, count = neighbours.shape
+        centres = self._tensor(centroids(self.project(), targets)) if targets.max() > 0 else None
+        rank_odds = rank_weights(count) / rank_weights(count).sum()
+        for _ in range(steps):
+            rows = self._sample_rows()
+            partners = neighbours[rows, self._rng.choice(count, len(rows), p=rank_odds)]
+            # A labelled row's neighbour may well be another intent; its second view is itself.
+            partners = np.where(self._labels[rows] == NONE, partners, rows)
+            both = np.concatenate([rows, partners])
+            views = self._views(both)
+            groups = np.where(targets[rows] == NONE, size + rows, targets[rows])
+            loss = contrastive_loss(*views.chunk(2), self._tensor(groups), TEMPERATURE)
+            if centres is not None:
+                loss = loss + centroid_loss(views, centres, self._tensor(targets[both]), TEMPERATURE)
+            self._optimizer.zero_grad()
+            loss.backward()
+            self._optimizer.step()
+
+    def _sample_rows(self) -> Indices:
+        size = min(BATCH, len(self._features))
+        labelled = min(len(self._labelled), int(LABELLED_SHARE * size))
+        return np.concatenate(
+            [self._rng.choice(self._labelled, labelled), self._rng.integers(len(self._features), size=size - labelled)]
+        )
+
+    def _views(self, rows: Indices) -> torch.Tensor:
+        # The masks come from NumPy, so that a seed means the same on every device.
+        features = self._features[rows]
+        features *= self._rng.random(features.shape, dtype=np.float32) > DROPOUT
+        return functional.normalize(self._tensor(features) @ self._weights)
+
+    def _tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._device)

@@ -1,0 +1,66 @@
+"""CsePL's label tokens (Liang and Liao, 2023, section 4.4.2): the words nearest to each cluster's centre."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate, chain
+
+import numpy as np
+import torch
+
+from models.arrays import Vectors, unit
+from models.encoder import Encoder
+from models.features import Documents
+from models.keywords import Keyword
+from models.words import has_digit, is_filler, stemmer
+
+_SHORTLIST = 16
+_MAX_CORPUS_WORDS = 20_000
+_SHORTEST_UNSEEN_WORD = 5
+
+
+def rank_words(
+    centres: Vectors, keywords: Sequence[Sequence[Keyword]], documents: Documents, encoder: Encoder, language: str
+) -> list[dict[str, float]]:
+    """For each cluster, words with their cosine to its centre, best first. Its keywords are among them.
+
+    The space that both share is the encoder's output. Encoding the whole vocabulary would take as long as
+    the corpus, so the encoder's input embeddings first draw up a shortlist.
+    """
+    vocabulary = _whole_words(documents, encoder, language)
+    vocabulary_vectors = _input_embeddings(vocabulary, encoder)
+    stem = stemmer(language)
+    shortlists = []
+    for own in keywords:
+        query = np.array([k.weight for k in own], dtype=np.float32) @ _input_embeddings([k.word for k in own], encoder)
+        nearest = torch.from_numpy(vocabulary_vectors @ query).topk(min(_SHORTLIST, len(vocabulary))).indices
+        by_stem: dict[str, str] = {}
+        for word in chain((k.word for k in own), (vocabulary[index] for index in nearest.tolist() if own)):
+            by_stem.setdefault(stem(word), word)
+        shortlists.append(list(by_stem.values()))
+
+    words = sorted(set(chain.from_iterable(shortlists)))
+    embedding = dict(zip(words, encoder.encode(words), strict=True))
+    cosines = [{word: float(embedding[word] @ c) for word in own} for own, c in zip(shortlists, centres, strict=True)]
+    return [dict(sorted(own.items(), key=lambda item: -item[1])) for own in cosines]
+
+
+def _whole_words(documents: Documents, encoder: Encoder, language: str) -> list[str]:
+    """The encoder's whole words, and the corpus's own: a vocabulary may hold "refund" only in pieces."""
+    seen = Counter(word for words in documents for word in dict.fromkeys(words))
+    words = {word for word, count in seen.most_common(_MAX_CORPUS_WORDS) if count > 1}
+    entries = encoder.tokenizer.get_vocab()
+    # Only WordPiece marks pieces, and even there a short entry is often just the start of a word.
+    if language == "en" and any(entry.startswith("##") for entry in entries):
+        words |= {e for e in entries if len(e) >= _SHORTEST_UNSEEN_WORD and e.isascii() and e.isalpha() and e.islower()}
+    return sorted(word for word in words if not has_digit(word) and not is_filler(word, language))
+
+
+def _input_embeddings(words: list[str], encoder: Encoder) -> Vectors:
+    """The mean of each word's token embeddings (equation 3), at unit length."""
+    table = encoder.model.get_input_embeddings().weight.detach()
+    if not words:
+        return np.zeros((0, table.shape[1]), dtype=np.float32)
+    pieces = encoder.tokenizer(words, add_special_tokens=False)["input_ids"]
+    flat = torch.tensor([*chain.from_iterable(pieces)], dtype=torch.int64, device=table.device)
+    starts = torch.tensor([0, *accumulate(map(len, pieces[:-1]))], device=table.device)
+    return unit(torch.nn.functional.embedding_bag(flat, table, starts).cpu().numpy())

@@ -1,0 +1,70 @@
+"""USNID (Zhang et al., 2023) on a frozen encoder: pre-train, then alternate training with centroid-guided k-means."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.arrays import NONE, Indices, Vectors, centroids, unit
+from models.encoder import Encoder
+from models.graph import NEIGHBOURS, build_graph
+from models.head import Head
+from models.intent_count import Communities, is_one_intent
+from models.kmeans import kmeans
+from models.neighbours import nearest_neighbours
+from models.results import Options, Progress
+
+PRETRAINING_ROUNDS = 4
+PRETRAINING_STEPS = 25
+ROUNDS = 4
+ROUND_STEPS = 40
+TRAINED_WEIGHT = 1.0
+CONVERGED = 0.0005  # the share of changed assignments at which to stop (equation 8)
+
+
+@dataclass(frozen=True)
+class Clustering:
+    clusters: Indices  # known intents first; none is empty
+    head: Vectors
+    low: float = 1.0  # how far below and above their number the truth may lie, as factors
+    high: float = 1.0
+
+
+def cluster(
+    features: Vectors, embeddings: Vectors, labels: Indices, options: Options, encoder: Encoder, progress: Progress
+) -> Clustering:
+    """`labels` numbers the known intents from zero, without gaps."""
+    head = Head(features, labels, np.random.default_rng(options.seed), encoder.device)
+    if len(features) < 2:
+        return Clustering(np.zeros(len(features), dtype=np.int64), head.weights)
+    progress("pre-training", 0)
+    neighbour_count = min(NEIGHBOURS, len(features) - 1)
+    neighbours = nearest_neighbours(features, neighbour_count, encoder.device)
+    for round_number in range(PRETRAINING_ROUNDS):
+        progress("pre-training", (round_number + 1) / (PRETRAINING_ROUNDS + 1))
+        head.train(PRETRAINING_STEPS, neighbours, labels)
+    if labels.max() > 0:
+        # What the labels taught about the difference between intents goes into the graph.
+        both = unit(np.hstack([features, TRAINED_WEIGHT * head.project()]))
+        neighbours = nearest_neighbours(both, neighbour_count, encoder.device)
+
+    communities = Communities(features, build_graph(neighbours), labels, options.seed)
+    clusters, low, high = communities.first_clusters(options, progress)
+    may_be_one = not options.k and options.granularity != "fine" and labels.max() <= 0
+    if may_be_one and is_one_intent(clusters, embeddings, encoder.chance_similarity):
+        return Clustering(np.zeros_like(clusters), head.weights)
+
+    for round_number in range(ROUNDS):
+        progress("clustering", round_number / ROUNDS)
+        head.train(ROUND_STEPS, neighbours, clusters)
+        before, clusters = clusters, guided_kmeans(head.project(), clusters, labels)
+        if np.mean(before != clusters) < CONVERGED:
+            break
+    return Clustering(clusters, head.weights, low, high)
+
+
+def guided_kmeans(points: Vectors, before: Indices, labels: Indices) -> Indices:
+    """K-means from the last centroids. Labelled rows keep their label, and no cluster is left empty."""
+    clusters = np.where(labels == NONE, kmeans(points, centroids(points, before)), labels)
+    while len(lost := np.setdiff1d(before, clusters)):
+        clusters = np.where(np.isin(before, lost), before, clusters)
+    return clusters

@@ -1,0 +1,1 @@
+"""Runs jobs: one job function, with a Celery app and an embedded loop around it."""

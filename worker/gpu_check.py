@@ -1,0 +1,29 @@
+"""Proves that torch and FAISS can both compute on a GPU."""
+
+import subprocess
+import sys
+
+
+def gpu_problem() -> str | None:
+    """What is wrong, if anything. Runs in a process of its own, since a missing GPU kernel aborts."""
+    probe = subprocess.run([sys.executable, "-P", "-m", __name__], capture_output=True, text=True)
+    if probe.returncode == 0:
+        return None
+    return (probe.stderr.strip() or f"the check exited with code {probe.returncode}").splitlines()[-1]
+
+
+def _probe() -> None:
+    import torch
+
+    from models import kmeans
+
+    if kmeans.backend_name() != "faiss-gpu":
+        sys.exit("FAISS sees no GPU")
+    if not torch.cuda.is_available():
+        sys.exit("torch sees no GPU")
+    points = torch.eye(8, device="cuda").square().cpu().numpy()
+    kmeans.kmeans(points, points[:2])
+
+
+if __name__ == "__main__":
+    _probe()

@@ -1,0 +1,101 @@
+"""The job function: claim, discover, publish. Celery and the embedded loop both call `run_job`."""
+
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+import torch
+from sqlalchemy.exc import OperationalError
+
+from app.logs import log_failure, logger
+from app.settings import Settings
+from app.store import corpora, jobs, results
+from app.store.database import Database
+from models.discovery import discover
+from models.encoder import load_encoder
+from models.kmeans import backend_name
+from models.language import detect_language
+from models.messages import group_rows
+from models.results import Discovery, ModelError, Options
+from worker.embeddings import embed_with_cache
+from worker.lease import JobLost, Lease
+
+
+def run_job(database: Database, settings: Settings, job_id: str, worker: str) -> None:
+    with database.write() as connection:
+        claim = jobs.claim(connection, job_id, worker, jobs.lease_end(settings))
+    if claim is None:
+        return
+    logger.info("%s started, attempt %d", job_id, claim.attempt)
+    with Lease(database, settings, claim) as lease, suppress(JobLost):
+        try:
+            _publish(lease, *_discover(database, settings, lease))
+            logger.info("%s succeeded", job_id)
+        except JobLost:
+            logger.info("%s stopped: it was cancelled, deleted or taken over", job_id)
+        except Exception as error:
+            log_failure(job_id, error)
+            if isinstance(error, OperationalError) and claim.attempt < settings.max_attempts:
+                return  # the lease runs out, and the job is tried again
+            with lease.transaction(error=_explain(error, lease.stage), **jobs.end("failed")):
+                pass
+
+
+def _discover(database: Database, settings: Settings, lease: Lease) -> tuple[Discovery, dict[str, Any]]:
+    claim, asked = lease.claim, lease.claim.options
+    with database.read() as connection:
+        messages = group_rows(corpora.snapshot(connection, claim.corpus_id, claim.utterance_count))
+    language = detect_language(messages.texts)
+    name, warnings = _choose_encoder(asked["encoder"], language, settings)
+    encoder = load_encoder(name)
+    used = {
+        **asked,
+        "encoder": name,
+        "encoder_revision": encoder.revision,
+        "language": language,
+        "device": encoder.device.type,
+        "kmeans_backend": backend_name(),
+    }
+    embeddings, used["encoded_texts"] = embed_with_cache(database, lease, encoder, messages.texts)
+    options = Options(asked["k"], asked["granularity"], asked["outliers"], asked["seed"])
+    discovery = discover(messages, embeddings, encoder, language, options, lease.report)
+    discovery.warnings.extend(warnings)
+    return discovery, used
+
+
+def _choose_encoder(named: str | None, language: str, settings: Settings) -> tuple[str, list[str]]:
+    if named is not None and named not in settings.allowed_encoders:
+        raise ModelError(f"This worker does not allow the encoder {named}. Give it the same settings as the API.")
+    multilingual = settings.multilingual_encoder
+    if language == "en" or named == multilingual:
+        return named or settings.encoder, []
+    if named is None:
+        return multilingual, [f"The corpus is not all English ({language}), so {multilingual} was used."]
+    return named, [f"The corpus is not all English ({language}). The encoder {multilingual} may do better."]
+
+
+def _publish(lease: Lease, discovery: Discovery, options: dict[str, Any]) -> None:
+    lease.report("publishing", 0)
+    with lease.transaction(
+        **jobs.end("succeeded"),
+        fraction=1.0,
+        options=options,
+        estimated_k=discovery.k,
+        k_range=discovery.k_range,
+        summary=asdict(discovery.summary),
+        warnings=discovery.warnings,
+    ) as connection:
+        results.save(connection, lease.claim, discovery)
+        corpora.remember_first_encoder(connection, lease.claim.corpus_id, options["encoder"])
+
+
+def _explain(error: Exception, stage: str) -> str:
+    if isinstance(error, ModelError):
+        return str(error)
+    if isinstance(error, MemoryError | torch.OutOfMemoryError):
+        return f"The worker ran out of memory while {stage}. Give it more, or use a smaller corpus."
+    if isinstance(error, OperationalError):
+        return (
+            f"The database was unreachable, busy or out of disk space while {stage}. Check it, and run the job again."
+        )
+    return f"An unexpected {type(error).__name__} arose while {stage}. The worker's log shows where."

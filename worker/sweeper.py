@@ -1,0 +1,34 @@
+"""Sends again the jobs that a dead worker or a forgetful broker left behind."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from app.logs import log_failure
+from app.settings import Settings
+from app.store import jobs
+from app.store.database import Database
+
+
+@contextmanager
+def sweeping(database: Database, settings: Settings, dispatch: Callable[[str], None]) -> Iterator[None]:
+    stopping = threading.Event()
+
+    def sweep() -> None:
+        while not stopping.wait(settings.lease_seconds / 6):
+            try:
+                with database.write() as connection:
+                    overdue = jobs.sweep(connection, settings)
+            except SQLAlchemyError as error:
+                log_failure("Sweeping", error)
+                continue
+            for job_id in overdue:
+                dispatch(job_id)
+
+    threading.Thread(target=sweep, daemon=True).start()
+    try:
+        yield
+    finally:
+        stopping.set()
