@@ -27,6 +27,9 @@ GRAMMAR_WORDS = frozenset(
     "there here um uh hmm er erm ah oh".split()
 )
 
+# Filler in a request, but the whole point of a message that asks for nothing.
+SOCIAL_WORDS = frozenset("hi hello hey morning evening thanks thank sorry yes no ok okay sure maybe help".split())
+
 # Words that make no part of a name, beside the grammar words.
 FILLER_WORDS = GRAMMAR_WORDS | frozenset(
     "hi hello hey dear morning afternoon evening good please pls plz kindly thanks thank thx sorry yes yeah yep "

@@ -12,8 +12,8 @@ from models.results import Options, Progress
 
 MIN_CLUSTER_SIZE = 3
 # A cluster whose usual member has less support than this is a heap of unrelated messages.
-MIN_USUAL_SUPPORT = 0.33
-MIN_INLIER_SHARE = 0.4
+MIN_USUAL_SUPPORT = 0.3
+MIN_INLIER_SHARE = 0.5
 # One text that fits nowhere is an intent of its own once it is sent this often.
 REPEATS = 5
 REPEATS_SHARE = 0.001

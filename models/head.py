@@ -10,7 +10,7 @@ from models.losses import centroid_loss, contrastive_loss
 
 WIDTH = 128
 BATCH = 192
-DROPOUT = 0.2
+DROPOUT = 0.3
 TEMPERATURE = 0.1
 LEARNING_RATE = 1e-3
 LABELLED_SHARE = 0.33

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log
 
-from models.english import GRAMMAR_WORDS
+from models.english import SOCIAL_WORDS
 from models.features import Documents
 from models.words import has_digit, is_filler, stemmer
 
@@ -13,7 +13,7 @@ _KEYWORDS = 12
 _SMOOTHING = 0.02
 # Filler is the point of a cluster of thanks or greetings: there it is this common, and no other word is.
 _DOMINANT = 0.35
-_DISTINCT_LIFT = 1.5
+_DISTINCT_LIFT = 0.8
 NEGATION = "not"
 
 
@@ -57,6 +57,6 @@ def _without_filler(keywords: list[Keyword], language: str) -> list[Keyword]:
         if not is_filler(keyword.word, language):
             return True
         stands_out = keyword.coverage >= _DOMINANT and keyword.weight >= _DISTINCT_LIFT * keyword.coverage
-        return stands_out and (keyword.word == NEGATION if has_subject else keyword.word not in GRAMMAR_WORDS)
+        return stands_out and (keyword.word == NEGATION or (keyword.word in SOCIAL_WORDS and not has_subject))
 
     return [keyword for keyword in keywords if is_kept(keyword)]

@@ -12,13 +12,13 @@ from models.results import IntentOverlap
 
 WALK_STEPS = 6
 # An intent reaches a row that gets this part of what its own examples get from the walk.
-REACH = 0.5
+REACH = 0.55
 # A community that is reached this far is wholly known; one reached less than STRAY_SHARE is wholly new.
 WHOLE_SHARE = 0.75
 STRAY_SHARE = 0.15
 # Below this share of labelled rows, a part of a community that has none may just be unlucky.
 SPARSE_LABELS = 0.03
-SURE_AFFINITY = 0.97
+SURE_AFFINITY = 1.02
 OVERLAP_SHARE = 0.2
 _INTENTS_AT_ONCE = 32
 

@@ -15,13 +15,17 @@ from models.words import has_digit, is_unspaced, stemmer
 Scored = list[tuple[str, float]]
 
 _WORDS_TRIED = 7
-_MAX_WORDS = 3
-_USUAL_WORDS = 2.3
+_MAX_WORDS = 4
+_USUAL_WORDS = 3
 _MAX_DOCUMENTS = 300
 _MAX_WORD_CHARS = 30
-_ACTIONS = frozenset(" ".join(REQUEST_KINDS[:3]).split())
-TOGETHER = 0.25
-VERB = 0.6
+_ACTION_KINDS = {word: kind for kind, words in enumerate(REQUEST_KINDS[:3]) for word in words.split()}
+# A word's log-odds of being in a good name.
+_BASE_ODDS = 2.3
+_PER_LOG_COVERAGE = 2.1
+_PER_DISTANCE = -2.6
+# The part of its score that a name loses when its words never share a message.
+_APART_PENALTY = 0.15
 
 
 def suggest_names(
@@ -37,13 +41,14 @@ def suggest_names(
     names: dict[str, float] = {}
     for size in range(1, _MAX_WORDS + 1):
         for chosen in combinations(words, size):
-            if chosen != (NEGATION,):
+            ordered = _in_spoken_order(chosen, positions)
+            if NEGATION not in ordered or _negates_next_word(ordered, positions):
                 overlap = 2 * sum(chances[word] for word in chosen) / (size + _USUAL_WORDS)
-                score = overlap * (1 - TOGETHER + TOGETHER * _togetherness(chosen, positions))
-                names.setdefault(_joined(_in_spoken_order(chosen, positions)), round(min(score, 1.0), 3))
+                score = overlap * (1 - _APART_PENALTY * (1 - _togetherness(chosen, positions)))
+                names.setdefault(_joined(ordered), round(min(score, 1.0), 3))
     if not names:
         typical = [word[:_MAX_WORD_CHARS] for word in documents[0] if not has_digit(word)]
-        names[_joined(typical[: _MAX_WORDS + 1]) or "unnamed"] = 0.0
+        names[_joined(typical[:_MAX_WORDS]) or "unnamed"] = 0.0
     return sorted(names.items(), key=lambda item: -item[1])
 
 
@@ -69,8 +74,13 @@ def _chances(keywords: Sequence[Keyword], cosines: Mapping[str, float]) -> dict[
     chances = {}
     for keyword in keywords:
         # A negation has no meaning of its own to be close in.
-        distance = 0.2 if keyword.word == NEGATION else best - cosines[keyword.word]
-        logit = 1.9 + 2.1 * np.log(keyword.coverage) - 2.6 * distance + VERB * (keyword.word in _ACTIONS)
+        distance = 0 if keyword.word == NEGATION else best - cosines[keyword.word]
+        coverage = keyword.coverage
+        if keyword.word in _ACTION_KINDS:
+            # "Change", "update" and "edit" share one place in the name, which goes to the commonest.
+            alike = [k.coverage for k in keywords if _ACTION_KINDS.get(k.word) == _ACTION_KINDS[keyword.word]]
+            coverage = min(1, sum(alike)) if coverage == max(alike) else coverage
+        logit = _BASE_ODDS + _PER_LOG_COVERAGE * np.log(coverage) + _PER_DISTANCE * distance
         chances[keyword.word] = float(expit(logit))
     return chances
 
@@ -92,9 +102,18 @@ def _togetherness(words: Sequence[str], positions: Mapping[str, np.ndarray]) -> 
 def _in_spoken_order(words: Sequence[str], positions: Mapping[str, np.ndarray]) -> list[str]:
     def lateness(word: str) -> tuple[float, bool]:
         votes = sum(np.sign(np.nansum(np.sign(positions[word] - positions[other]))) for other in words)
-        return votes, word not in _ACTIONS
+        return votes, word not in _ACTION_KINDS
 
     return sorted(words, key=lateness)
+
+
+def _negates_next_word(words: list[str], positions: Mapping[str, np.ndarray]) -> bool:
+    """As in card_not_working, and unlike transfer_not_money."""
+    following = words[words.index(NEGATION) + 1 :]
+    if not following:
+        return False
+    gaps = positions[following[0]] - positions[NEGATION]
+    return bool(2 * np.sum((gaps > 0) & (gaps <= 3)) > np.sum(~np.isnan(gaps)))
 
 
 def _joined(words: Sequence[str]) -> str:

@@ -13,9 +13,11 @@ from models.features import Documents
 from models.keywords import Keyword
 from models.words import has_digit, is_filler, stemmer
 
-_SHORTLIST = 16
+_SHORTLIST = 12
 _MAX_CORPUS_WORDS = 20_000
 _SHORTEST_UNSEEN_WORD = 5
+# A rarer word of the corpus is likely a typing slip or a name.
+_MIN_MESSAGES = 4
 
 
 def rank_words(
@@ -47,7 +49,7 @@ def rank_words(
 def _whole_words(documents: Documents, encoder: Encoder, language: str) -> list[str]:
     """The encoder's whole words, and the corpus's own: a vocabulary may hold "refund" only in pieces."""
     seen = Counter(word for words in documents for word in dict.fromkeys(words))
-    words = {word for word, count in seen.most_common(_MAX_CORPUS_WORDS) if count > 1}
+    words = {word for word, count in seen.most_common(_MAX_CORPUS_WORDS) if count >= _MIN_MESSAGES}
     entries = encoder.tokenizer.get_vocab()
     # Only WordPiece marks pieces, and even there a short entry is often just the start of a word.
     if language == "en" and any(entry.startswith("##") for entry in entries):

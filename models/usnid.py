@@ -17,7 +17,7 @@ PRETRAINING_ROUNDS = 4
 PRETRAINING_STEPS = 25
 ROUNDS = 4
 ROUND_STEPS = 40
-TRAINED_WEIGHT = 1.0
+TRAINED_WEIGHT = 1.5
 CONVERGED = 0.0005  # the share of changed assignments at which to stop (equation 8)
 
 

@@ -1,0 +1,1 @@
+"""Quality and speed, measured through the HTTP API. See docs/benchmarks.md."""

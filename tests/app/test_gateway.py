@@ -1,0 +1,99 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from app.store import corpora, tables
+from tests.conftest import assert_problem
+from tests.samples import TEXTS
+
+
+def operations(api):
+    for path, methods in api.ok("GET", "/openapi.json")["paths"].items():
+        yield from ((method.upper(), path, operation) for method, operation in methods.items())
+
+
+def test_every_call_but_health_needs_the_key(make_api):
+    api = make_api(api_key="secret")
+    for method, path, _ in operations(api):
+        if path in ("/healthz", "/readyz"):
+            assert api.ok(method, path) == {"status": "ok"}
+            continue
+        for headers in ({}, {"Authorization": "Bearer wrong"}):
+            assert_problem(api.request(method, path, headers=headers), 401, "Bearer")
+    assert api.get("/corpora", headers={"Authorization": "Bearer secret", "Host": "intents.example"}).is_success
+
+
+@pytest.mark.parametrize("headers", [{"Host": "shop.example"}, {"Origin": "http://shop.example"}, {"Origin": "null"}])
+def test_without_a_key_other_sites_are_refused(sqlite_api, headers):
+    assert_problem(sqlite_api.get("/corpora", headers=headers), 403, "INTENTSCOUT_API_KEY")
+    assert sqlite_api.get("/corpora", headers={"Host": "[::1]:8000", "Origin": "http://[::1]:8000"}).is_success
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status", "cause"),
+    [
+        ("GET", "/nothing", 404, "/docs"),
+        ("PUT", "/corpora", 405, "PUT /corpora"),
+        ("GET", "/jobs/a%00b", 404, "no job"),
+        ("GET", "/jobs?corpus_id=%00", 404, "no corpus"),
+        ("GET", "/clusters/x/suggested-labels", 404, "no cluster"),
+        ("GET", "/corpora?limit=1001", 422, "limit"),
+        ("GET", "/corpora?cursor=%00", 422, "cursor"),
+        ("POST", "/jobs/discover", 422, "JSON object"),
+    ],
+)
+def test_errors_are_problem_documents(api, method, path, status, cause):
+    assert_problem(api.request(method, path), status, cause)
+
+
+def test_an_unexpected_error_logs_no_text(sqlite_api, monkeypatch, caplog):
+    def fail(_connection, _corpus_id, upload, _limit):
+        raise RuntimeError(upload.utterances[0].text)
+
+    monkeypatch.setattr(corpora, "append", fail)
+    assert_problem(sqlite_api.post("/corpora", json={"utterances": TEXTS[:1]}), 500)
+    assert "RuntimeError" in caplog.text
+    assert TEXTS[0] not in caplog.text
+    assert sqlite_api.items("/corpora") == []
+
+
+def test_the_examples_in_openapi_run(sqlite_api):
+    api = sqlite_api
+    schemas = api.ok("GET", "/openapi.json")["components"]["schemas"]
+    examples = {}
+    for _, path, operation in operations(api):
+        assert "application/problem+json" in operation["responses"]["4XX"]["content"]
+        assert "422" not in operation["responses"]
+        if body := operation.get("requestBody", {}).get("content", {}).get("application/json"):
+            examples[path] = body.get("example") or schemas[body["schema"]["$ref"].split("/")[-1]]["examples"][0]
+
+    corpus = api.ok("POST", "/corpora", json=examples.pop("/corpora"))
+    request = json.loads(json.dumps(examples.pop("/jobs/discover")).replace("CORPUS_ID", corpus["id"]))
+    job = api.work(api.ok("POST", "/jobs/discover", json=request))
+    assert job["estimated_k"] == 3
+    for path, example in examples.items():
+        reply = api.ok("POST", path.format(corpus_id=corpus["id"], job_id=job["id"]), json=example)
+        assert "results" not in reply or "password" in reply["results"][0]["name"]
+
+
+def test_the_docs_page_names_no_other_host(sqlite_api):
+    page = sqlite_api.get("/")
+    assert "swagger" in page.text
+    assert "://" not in page.text
+
+
+def test_the_gateway_starts_without_torch():
+    code = "import sys, intentscout.serve, worker.celery_app; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_the_migrations_build_the_tables_and_can_run_again(api):
+    corpus = api.upload(["hi"])
+    api.database.migrate()
+    with api.database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+    assert api.ok("GET", f"/corpora/{corpus['id']}")["utterance_count"] == 1
