@@ -37,7 +37,9 @@ def main() -> None:
         for name in arguments.suites or SUITES:
             suite = SUITES[name]
             cases = arguments.cases or suite.cases
-            runs = [[name, case, seed] for case in cases for seed in range(arguments.seeds if suite.needs_seeds else 1)]
+            runs: list[list[Any]] = [
+                [name, case, seed] for case in cases for seed in range(arguments.seeds if suite.needs_seeds else 1)
+            ]
             for run in runs:
                 if not any(record["run"] == run for record in records):
                     records.append({"run": run, "figures": suite.measure(bench, run[1], run[2])})

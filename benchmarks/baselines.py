@@ -7,7 +7,7 @@ from sklearn.cluster import KMeans
 from sklearn.model_selection import KFold
 
 from app.settings import Settings
-from benchmarks.scores import Labels
+from benchmarks.scores import Labels, none_where
 from models.arrays import Vectors, centroids
 
 
@@ -45,4 +45,4 @@ def nearest_centroid(train_texts: Labels, train_labels: Labels, texts: Labels, s
 
     threshold = max(np.linspace(0, 1, 101), key=balanced_accuracy)
     similarity = embed(texts) @ centroids(train, labels).T
-    return np.where(similarity.max(axis=1) >= threshold, intents[similarity.argmax(axis=1)], None)
+    return none_where(similarity.max(axis=1) < threshold, intents[similarity.argmax(axis=1)])

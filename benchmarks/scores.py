@@ -21,6 +21,10 @@ def is_outlier(predicted: Labels) -> NDArray[np.bool_]:
     return np.array([cluster is None for cluster in predicted])
 
 
+def none_where(condition: NDArray[np.bool_], labels: Labels) -> Labels:
+    return np.where(condition, np.array(None), labels)
+
+
 def best_matching(truth: Labels, predicted: Labels) -> dict[Any, Any]:
     """The intent of each cluster in the one-to-one matching that gets most rows right."""
     placed = ~is_outlier(predicted)

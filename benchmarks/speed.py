@@ -21,7 +21,7 @@ def time_intentscout(rows: Rows) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "texts.json")
         file.write_text(json.dumps(list(rows.texts)))
-        command = [Path(sys.executable).with_name("intentscout"), "discover", file, "--json"]
+        command = [str(Path(sys.executable).with_name("intentscout")), "discover", str(file), "--json"]
         start = time.perf_counter()
         subprocess.run(command, check=True, capture_output=True)
         return {"seconds": time.perf_counter() - start}
@@ -58,4 +58,4 @@ def _run_bertopic(texts: list[str], python: Path) -> tuple[float, scores.Labels,
         first = peer.stdout.readline()
         seconds = time.perf_counter() - start
         topics, reassigned = (np.array(json.loads(line)) for line in (first, peer.stdout.readline()))
-    return seconds, np.where(topics < 0, None, topics), np.where(reassigned < 0, None, reassigned)
+    return seconds, scores.none_where(topics < 0, topics), scores.none_where(reassigned < 0, reassigned)

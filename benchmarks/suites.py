@@ -102,7 +102,7 @@ def live_bot(bench: Bench, case: str, seed: int) -> Figures:
     rows = bench.rows(case, seed)
     in_log = rows.splits == "test"
     train, log = rows[~in_log], rows[in_log]
-    ours = bench.service.discover(rows.texts, np.where(in_log, None, rows.truth), seed=seed).known_intents()[in_log]
+    ours = bench.service.discover(rows.texts, scores.none_where(in_log, rows.truth), seed=seed).known_intents()[in_log]
     baseline = baselines.nearest_centroid(train.texts, train.truth, log.texts, seed)
     is_noise = log.truth == NOISE_LABEL
     figures = {}

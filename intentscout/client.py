@@ -22,7 +22,7 @@ class Client:
         with self._reaching():
             self._http = httpx2.Client(
                 base_url=self.url,
-                headers={"Authorization": f"Bearer {api_key}".encode()} if api_key else None,
+                headers={b"Authorization": f"Bearer {api_key}".encode()} if api_key else None,
                 timeout=httpx2.Timeout(600, connect=10),
                 # A proxy from the environment must not see what is meant for this machine.
                 trust_env=not is_loopback(httpx2.URL(self.url).host),

@@ -41,7 +41,7 @@ class Fit:
     def confidence(self, threshold: float) -> Vectors:
         """High for a message that is far from being an outlier, and far from the next cluster."""
         clearance = np.minimum(self.score - threshold, 2 * (self.support - MIN_SUPPORT))
-        return expit(clearance / 0.1) * np.tanh(0.3 + self.margin.clip(min=-0.3) / 0.3)
+        return expit(clearance / 0.1) * np.tanh(0.3 + self.margin / 0.3).clip(min=0)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from scipy import sparse
 
 from models.arrays import Indices, Vectors, membership, renumber
 
-NEIGHBOURS = 30
 MERGE_AFFINITY = 0.76
 Table = NDArray[np.float64]
 

@@ -10,9 +10,9 @@ from models.losses import centroid_loss, contrastive_loss
 
 WIDTH = 128
 BATCH = 192
-DROPOUT = 0.3
+DROPOUT = 0.2
 TEMPERATURE = 0.1
-LEARNING_RATE = 1e-3
+LEARNING_RATE = 2e-3
 LABELLED_SHARE = 0.33
 
 
@@ -52,7 +52,8 @@ class Head:
             both = np.concatenate([rows, partners])
             views = self._views(both)
             groups = np.where(targets[rows] == NONE, size + rows, targets[rows])
-            loss = contrastive_loss(*views.chunk(2), self._tensor(groups), TEMPERATURE)
+            first, second = views.chunk(2)
+            loss = contrastive_loss(first, second, self._tensor(groups), TEMPERATURE)
             if centres is not None:
                 loss = loss + centroid_loss(views, centres, self._tensor(targets[both]), TEMPERATURE)
             self._optimizer.zero_grad()

@@ -12,26 +12,29 @@ from models.known import KnownIntents, label_agreement
 from models.results import Options, Progress
 
 RESOLUTIONS = 2.0 ** np.arange(-4, 6.1, 0.5)
+MIN_RESOLUTIONS = 11
 # 1% more clusters must raise cohesion by CLUSTER_PRICE * K ** -PRICE_DECAY per cent to be worth having.
 CLUSTER_PRICE = 0.455
 PRICE_DECAY = 0.15
 WORTH_OF_LABELS = 0.5
 # Scores this close are a tie, and those within RANGE_SCORE of the best bound the range of K.
-TIE_SCORE = 0.007
+TIE_SCORE = 0.004
 RANGE_SCORE = 0.02
-GRANULARITY = {"coarse": 0.55, "normal": 1.0, "fine": 1.7}
+# A wide tie is a sign of a long tail, and too many clusters are easier to mend than too few.
+LEAN_TO_MORE = 2
+GRANULARITY = {"coarse": 0.55, "fine": 1.7}
 RARE_SIZE = 5
 RARE_LIKENESS = 0.25
 # Groups smaller than this on average are cohesive by chance.
 MIN_MEAN_SIZE = 6
-# With k given, the cut aims a little above it, and small clusters are the first to be merged.
-K_SLACK = 1.03
+# With k given, a few cuts aim at it, and small clusters are the first to be merged.
+ATTEMPTS = 5
 SMALL_FIRST = 0.1
 # The share of its parts' cohesion that a corpus must keep whole to be one intent. A large one seldom is.
 SMALL_CORPUS = 200
 ONE_INTENT_SMALL = 0.62
 ONE_INTENT_LARGE = 0.8
-ONE_INTENT_PRICE = 0.22
+ONE_INTENT_PRICE = 0.3
 
 
 def is_one_intent(clusters: Indices, embeddings: Vectors, chance_similarity: float) -> bool:
@@ -41,6 +44,12 @@ def is_one_intent(clusters: Indices, embeddings: Vectors, chance_similarity: flo
     whole = cohesion(sizes.sum(keepdims=True), sums.sum(axis=0, keepdims=True))[0] - chance_similarity
     least = ONE_INTENT_SMALL if len(clusters) <= SMALL_CORPUS else ONE_INTENT_LARGE
     return bool(whole > parts * max(least, len(sizes) ** -ONE_INTENT_PRICE))
+
+
+def _estimate(counts: Indices, scores: Table) -> float:
+    log_counts, odds = np.log(counts), np.exp((scores - scores.max()) / TIE_SCORE)
+    mean = np.average(log_counts, weights=odds)
+    return float(np.exp(mean + LEAN_TO_MORE * np.average((log_counts - mean) ** 2, weights=odds)))
 
 
 class Communities:
@@ -55,7 +64,7 @@ class Communities:
 
     def first_clusters(self, options: Options, progress: Progress) -> tuple[Indices, float, float]:
         """Clusters, known intents first, and the factors by which the true number may be lower and higher."""
-        resolutions = RESOLUTIONS[max(2, len(self.points) / 25) >= RESOLUTIONS]
+        resolutions = RESOLUTIONS[: max(MIN_RESOLUTIONS, np.searchsorted(RESOLUTIONS, len(self.points) / 25, "right"))]
         path = []
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             for partition in pool.map(self._cut, resolutions):
@@ -66,15 +75,20 @@ class Communities:
 
         counts = np.array([len(partition) for partition in path])
         scores = self._scores(path)
-        estimate = np.exp(np.average(np.log(counts), weights=np.exp((scores - scores.max()) / TIE_SCORE)))
+        estimate = _estimate(counts, scores)
         # Of resolutions that give the same count, the one that scores best.
-        distance = np.abs(np.log(counts / (estimate * GRANULARITY[options.granularity]))) - 0.1 * scores
+        distance = np.abs(np.log(counts / estimate)) - 0.1 * scores
         chosen = self._cut(resolutions[distance.argmin()], iterations=3)
+        clusters = self.known.adopt(self._free_rare(chosen, path[-1]))
+        if options.granularity != "normal":
+            most = self.known.count + np.count_nonzero(self.labels == NONE)
+            k = np.clip(round((clusters.max() + 1) * GRANULARITY[options.granularity]), max(1, self.known.count), most)
+            clusters = self._with_count(k, resolutions, path)
         plausible = counts[scores >= scores.max() - RANGE_SCORE] / estimate
-        return self.known.adopt(self._free_rare(chosen, path[-1])), plausible.min(), plausible.max()
+        return clusters, plausible.min(), plausible.max()
 
-    def _cut(self, resolution: float, iterations: int = 1) -> Partition:
-        return self._partition(communities(self.graph, resolution, self.seed, iterations)).merged()
+    def _cut(self, resolution: float, iterations: int = 1, attempt: int = 0) -> Partition:
+        return self._partition(communities(self.graph, resolution, self.seed + attempt, iterations)).merged()
 
     def _partition(self, groups: Indices) -> Partition:
         return Partition.of(groups, self.points, self.graph)
@@ -102,14 +116,17 @@ class Communities:
         return pieces.regrouped(np.where(freed, len(chosen) + np.arange(len(pieces)), host)).groups
 
     def _with_count(self, k: int, resolutions: Table, path: list[Partition]) -> Indices:
-        """Exactly k clusters: the cut that comes closest from above, then merges or splits."""
+        """Exactly k clusters: the most cohesive of a few cuts that aim at k."""
         counts = np.array([self.known.adopt(partition.groups).max() + 1 for partition in path])
         resolution = resolutions[np.abs(np.log(counts / k)).argmin()]
-        cuts = []
-        for _ in range(3):
-            cuts.append(self.known.adopt(self._cut(resolution, iterations=3).groups))
-            resolution *= np.clip((K_SLACK * k / (cuts[-1].max() + 1)) ** 2, 0.5, 2)
-        partition = self._partition(min(cuts, key=lambda cut: (cut.max() + 1 < k, abs(cut.max() + 1 - K_SLACK * k))))
+        attempts = []
+        for attempt in range(ATTEMPTS):
+            cut = self._partition(self.known.adopt(self._cut(resolution, 3, attempt).groups))
+            attempts.append(self._resized(cut, k))
+            resolution *= np.clip((k / len(cut)) ** 2, 0.5, 2)
+        return max(attempts, key=lambda clusters: self._partition(clusters).mean_cohesion())
+
+    def _resized(self, partition: Partition, k: int) -> Indices:
         while len(partition) > k:
             affinity = partition.affinity(self.known.count) - SMALL_FIRST * np.log(
                 np.minimum.outer(partition.sizes, partition.sizes)

@@ -30,7 +30,7 @@ def find_keywords(clusters: Sequence[Documents], language: str) -> list[list[Key
     holders = [Counter(s for words in documents for s in dict.fromkeys(map(stem, words))) for documents in clusters]
     total: Counter[str] = Counter()
     for counts, documents in zip(holders, clusters, strict=True):
-        total.update({s: count / len(documents) for s, count in counts.items()})  # type: ignore[misc]
+        total.update({s: count / len(documents) for s, count in counts.items()})
 
     def keywords(documents: Documents, counts: Counter[str]) -> list[Keyword]:
         spellings = Counter(word for words in documents for word in words if not has_digit(word))

@@ -46,7 +46,8 @@ class KnownIntents:
         """Cluster i becomes known intent i, with all its labelled rows. New clusters are numbered after them."""
         if not self.count:
             return groups
-        reached = self._reach > REACH
+        has_labels = np.bincount(groups, self._labels != NONE) > 0
+        reached = (self._reach > REACH) & has_labels[groups]
         share = (np.bincount(groups, reached) / np.bincount(groups))[groups]
         is_known = np.where(share > WHOLE_SHARE, self._reach > 0, reached & (share > STRAY_SHARE))
         clusters = np.where(is_known, self._nearest, self.count + groups)

@@ -5,20 +5,25 @@ from collections.abc import Sequence
 
 import py3langid
 
-_SAMPLE_TEXTS = 600
-# One short message misleads the detector, so it reads several at a time.
-_TEXTS_PER_VOTE = 6
-_ENGLISH_SHARE = 0.8
-_TOO_FEW_LETTERS = 40
+_SAMPLE_TEXTS = 500
+# The detector errs on short messages, but its errors scatter over many languages.
+_ONE_LANGUAGE_SHARE = 0.15
+_ALL_LANGUAGES_SHARE = 0.5
+_MIN_ASCII_CHARS = 16
+_MIN_ASCII_VOTES = 3
 
 
 def detect_language(texts: Sequence[str]) -> str:
-    """ "en", or else the ISO code of the commonest other language."""
-    worded = [text[:200].lower() for text in texts[:: 1 + len(texts) // _SAMPLE_TEXTS] if any(map(str.isalpha, text))]
-    if sum(map(len, worded)) < _TOO_FEW_LETTERS and all(text.isascii() for text in worded):
+    """The ISO code of English, unless a fair part of the corpus is in other languages: then, of the commonest."""
+    sample = [text[:200].lower() for text in texts[:: 1 + len(texts) // _SAMPLE_TEXTS] if any(map(str.isalpha, text))]
+    telling = [text for text in sample if len(text) >= _MIN_ASCII_CHARS or not text.isascii()]
+    votes = Counter(py3langid.classify(text)[0] for text in telling)
+    # Clipped English is often taken for Nigerian Pidgin.
+    del votes["en"], votes["pcm"]
+    if not votes:
         return "en"
-    size = max(1, len(worded) // _TEXTS_PER_VOTE)
-    votes = Counter(py3langid.classify(" ".join(worded[start::size]))[0] for start in range(size))
-    if votes.pop("en", 0) >= _ENGLISH_SHARE * size:
+    language, count = votes.most_common(1)[0]
+    if count < _MIN_ASCII_VOTES and all(text.isascii() for text in telling):
         return "en"
-    return votes.most_common(1)[0][0]
+    is_foreign = count >= _ONE_LANGUAGE_SHARE * len(telling) or votes.total() >= _ALL_LANGUAGES_SHARE * len(telling)
+    return language if is_foreign else "en"

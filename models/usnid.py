@@ -6,13 +6,16 @@ import numpy as np
 
 from models.arrays import NONE, Indices, Vectors, centroids, unit
 from models.encoder import Encoder
-from models.graph import NEIGHBOURS, build_graph
+from models.graph import build_graph
 from models.head import Head
 from models.intent_count import Communities, is_one_intent
 from models.kmeans import kmeans
 from models.neighbours import nearest_neighbours
 from models.results import Options, Progress
 
+# A wider graph draws better borders, but hides small intents when their number has to be found.
+NEIGHBOURS = 30
+NEIGHBOURS_WITH_K = 50
 PRETRAINING_ROUNDS = 4
 PRETRAINING_STEPS = 25
 ROUNDS = 4
@@ -37,7 +40,7 @@ def cluster(
     if len(features) < 2:
         return Clustering(np.zeros(len(features), dtype=np.int64), head.weights)
     progress("pre-training", 0)
-    neighbour_count = min(NEIGHBOURS, len(features) - 1)
+    neighbour_count = min(NEIGHBOURS_WITH_K if options.k else NEIGHBOURS, len(features) - 1)
     neighbours = nearest_neighbours(features, neighbour_count, encoder.device)
     for round_number in range(PRETRAINING_ROUNDS):
         progress("pre-training", (round_number + 1) / (PRETRAINING_ROUNDS + 1))

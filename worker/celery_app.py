@@ -3,17 +3,26 @@
 import os
 import socket
 from functools import cache
+from types import ModuleType
 
 from celery import Celery
+from celery.loaders.app import AppLoader
 from kombu.exceptions import OperationalError
 
 from app.logs import log_failure
 from app.settings import Settings
 from app.store.database import Database
 
+
+class _Loader(AppLoader):
+    def import_from_cwd(self, module: str, imp: object = None, package: str | None = None) -> ModuleType:
+        """Celery would look in the working folder first, where a chatbot may have its own app.py or worker.py."""
+        return self.import_module(module, package)
+
+
 _settings = Settings()
 
-celery = Celery("intentscout", broker=_settings.broker_url and _settings.broker_url.get_secret_value())
+celery = Celery("intentscout", loader=_Loader, broker=_settings.broker_url and _settings.broker_url.get_secret_value())
 celery.conf.update(
     task_default_queue="intentscout",
     task_ignore_result=True,

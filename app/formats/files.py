@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
-from charset_normalizer import from_bytes
+import chardet
 
 from app.errors import InvalidInput
 from app.formats.columns import ColumnChoice, with_roles
@@ -53,10 +53,10 @@ def parse_json(content: str | bytes) -> Any:
 
 
 def _decode(data: bytes) -> str:
-    match = from_bytes(data).best()
-    if match is None:
+    encoding = chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
+    if encoding is None:
         raise InvalidInput("This is not a text file. Save it as UTF-8 CSV, JSON Lines or plain text.")
-    return str(match)
+    return data.decode(encoding, errors="replace")
 
 
 def _lines(content: str) -> NumberedRows:

@@ -87,7 +87,7 @@ def own_placements(connection: Connection, job: RowMapping, texts: Sequence[str]
         .group_by(utterances.c.text_key)
     )
     by_position = {position: by_key[key] for key, position in connection.execute(first_rows)}
-    query = select(assignments.c["position", "cluster_rank", "nearest_rank", "confidence"]).where(
+    query = select(*assignments.c["position", "cluster_rank", "nearest_rank", "confidence"]).where(
         assignments.c.job_id == job["id"], assignments.c.position.in_(by_position)
     )
     return {by_position[position]: Placement(*rest) for position, *rest in connection.execute(query)}

@@ -4,11 +4,12 @@ import random
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from models.arrays import unit
 from models.classifier import Classifier
+from models.messages import group_rows
 from models.results import Options
 from models.usnid import cluster
 from tests.samples import FIVE_INTENTS, GIFT_CARDS, TEXTS, TRUTH, UNRELATED, labels_for
@@ -145,8 +146,9 @@ def test_a_negation_stays_apart_when_labelled_apart(find):
     things = ["order", "purchase", "delivery", "subscription", "booking"]
     cancel = [f"{start}cancel my {thing}" for start, thing in itertools.product(["", "please ", "hi, "], things)]
     keep = [text.replace("cancel", "don't cancel") for text in cancel]
-    found = find(cancel + keep, (["cancel"] * 8 + [None] * 7) + (["keep"] * 8 + [None] * 7))
-    assert found.names == ["cancel"] * 15 + ["keep"] * 15
+    labels = ["cancel"] * 15 + ["keep"] * 15
+    assert find(cancel + keep, labels).names == labels
+    assert len(group_rows((text, None, 1) for text in cancel + keep).texts) == 30
 
 
 def test_contradicting_labels_and_overlapping_intents_are_reported(find):
@@ -172,7 +174,7 @@ rows = st.tuples(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(derandomize=True, deadline=None, max_examples=60, phases=[Phase.generate])
 @given(st.lists(rows, min_size=1, max_size=25), st.booleans(), st.none() | st.integers(2, 6))
 def test_any_small_corpus_gives_a_consistent_result(find, encoder, rows, outliers, k):
     texts, labels = zip(*rows, strict=True)

@@ -1,9 +1,9 @@
 """Compose checks its own files; then their commands run as processes against real Postgres and Redis."""
 
-import os
 import re
 import shutil
 import subprocess
+import tempfile
 from contextlib import ExitStack
 
 import pytest
@@ -24,8 +24,10 @@ def compose_config(*files, **variables):
     )
     compose = ["docker", "compose"] if has_plugin else [program("docker-compose")]
     flags = [flag for file in ("docker-compose.yml", *files) for flag in ("-f", file)]
-    command = [*compose, "--env-file", os.devnull, *flags, "config"]
-    return subprocess.run(command, cwd=ROOT, env=environment(**variables), capture_output=True, text=True)
+    # An empty file, in place of a developer's own .env.
+    with tempfile.NamedTemporaryFile() as empty:
+        command = [*compose, "--env-file", empty.name, *flags, "config"]
+        return subprocess.run(command, cwd=ROOT, env=environment(**variables), capture_output=True, text=True)
 
 
 def services(*files, **variables):
