@@ -14,8 +14,8 @@ SUPPORTERS = 5
 CENTRE_WEIGHT = 0.5
 MARGIN_WEIGHT = 0.4
 # An outlier is far below the typical fit, both as a ratio and in units of the spread, or has no support at all.
-TYPICAL_RATIO = 0.62
-SPREADS_BELOW = 3.1
+TYPICAL_RATIO = 0.59
+SPREADS_BELOW = 3.4
 MIN_SUPPORT = 0.2
 _BLOCK = 8192
 

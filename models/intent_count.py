@@ -52,6 +52,13 @@ def _estimate(counts: Indices, scores: Table) -> float:
     return float(np.exp(mean + LEAN_TO_MORE * np.average((log_counts - mean) ** 2, weights=odds)))
 
 
+def _resolution_for(estimate: float, resolutions: Table, counts: Indices, scores: Table) -> float:
+    """Between the resolutions that were tried, unless one of them gives the estimate: then the best of those."""
+    if (hits := counts == round(estimate)).any():
+        return resolutions[hits][scores[hits].argmax()]
+    return float(np.exp(np.interp(np.log(estimate), np.log(np.sort(counts)), np.log(resolutions))))
+
+
 class Communities:
     """A corpus's neighbour graph, ready to be cut at any resolution."""
 
@@ -76,9 +83,7 @@ class Communities:
         counts = np.array([len(partition) for partition in path])
         scores = self._scores(path)
         estimate = _estimate(counts, scores)
-        # Of resolutions that give the same count, the one that scores best.
-        distance = np.abs(np.log(counts / estimate)) - 0.1 * scores
-        chosen = self._cut(resolutions[distance.argmin()], iterations=3)
+        chosen = self._cut(_resolution_for(estimate, resolutions, counts, scores), iterations=3)
         clusters = self.known.adopt(self._free_rare(chosen, path[-1]))
         if options.granularity != "normal":
             most = self.known.count + np.count_nonzero(self.labels == NONE)
@@ -103,7 +108,7 @@ class Communities:
         return scores - (counts > max(4, len(self.points) / MIN_MEAN_SIZE, self.known.count))
 
     def _free_rare(self, chosen: Partition, finest: Partition) -> Indices:
-        """Modularity sinks a rare intent into a large one. Free each tight piece that is unlike the rest of its host."""
+        """Modularity sinks a rare intent into a large one. Free each tight piece that is unlike its host."""
         pieces = self._partition(renumber(chosen.groups * len(finest) + finest.groups))
         host = np.empty(len(pieces), dtype=np.int64)
         host[pieces.groups] = chosen.groups

@@ -73,11 +73,11 @@ def test_the_curl_lines_of_the_readme_lead_to_suggested_labels(service):
 
 def test_discover_uses_a_running_service_and_prints_text_as_text(service, tmp_path):
     log = tmp_path / "log.txt"
-    log.write_text("\n".join(TEXTS[:60] + ["[bold]\x1b[2J volcano :smile:"] * 70))
+    log.write_text("\n".join(TEXTS[:60] + ["[bold]\x1b[2J volcano :smile:"] * 6))
     result = command("discover", log, "--url", service[1].url, "--out", tmp_path / "out.jsonl", COLUMNS=120)
     assert "reset_password" in result.stdout
     assert "[bold] [2J volcano :smile:" in result.stdout
-    assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 130
+    assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 66
 
 
 def test_a_killed_worker_is_replaced_and_its_job_finishes(service):
