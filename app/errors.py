@@ -1,5 +1,6 @@
 """Errors that a client can act on. The message names the cause and the fix."""
 
+from collections.abc import Sequence
 from http import HTTPStatus
 
 
@@ -9,6 +10,14 @@ class ServiceError(Exception):
 
 class InvalidInput(ServiceError):
     status = HTTPStatus.UNPROCESSABLE_ENTITY
+
+
+class UnclearColumns(InvalidInput):
+    """The client can offer `columns` to choose from."""
+
+    def __init__(self, message: str, columns: Sequence[str]) -> None:
+        super().__init__(message)
+        self.columns = list(columns[:200])
 
 
 class NotFound(ServiceError):

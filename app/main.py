@@ -9,9 +9,10 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from app.api import classify, clusters, corpora, health, jobs, problems
+from app.api import classify, clusters, corpora, edits, exports, health, intents, jobs, problems, search
 from app.api.guard import Guard, ProblemForLargeBody
 from app.classifying import Classifiers
+from app.review.meaning import Meanings
 from app.service import Service
 from app.settings import Settings
 from app.store.database import Database
@@ -30,10 +31,11 @@ def create_app(settings: Settings, database: Database, dispatch: Callable[[str],
         # Telemetry would record validation errors, and with them users' text.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.state.service = Service(settings, database, Classifiers(settings, database), dispatch)
+    meanings = Meanings(database)
+    app.state.service = Service(settings, database, meanings, Classifiers(settings, database, meanings), dispatch)
     # The guard checks the key before a body is read; this only declares it in OpenAPI.
     bearer = Depends(HTTPBearer(auto_error=False, description="Needed when INTENTSCOUT_API_KEY is set."))
-    for module in (corpora, jobs, clusters, classify):
+    for module in (corpora, jobs, clusters, intents, edits, search, classify, exports):
         app.include_router(module.router, dependencies=[bearer], responses=problems.RESPONSES)
     app.include_router(health.router, responses=problems.RESPONSES)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)

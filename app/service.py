@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from app.classifying import Classifiers
+from app.review.meaning import Meanings
 from app.settings import Settings
 from app.store.database import Database
 
@@ -15,6 +16,7 @@ from app.store.database import Database
 class Service:
     settings: Settings
     database: Database
+    meanings: Meanings
     classifiers: Classifiers
     # Tells a worker about a committed job. It may fail quietly: the sweeper sends again.
     dispatch: Callable[[str], None]

@@ -17,15 +17,19 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None
     api_key: SecretStr | None = None
+    url: str | None = None
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     multilingual_encoder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    paper_encoder: str = "google-bert/bert-base-uncased"
     extra_encoders: Annotated[tuple[str, ...], NoDecode] = ()
     require_gpu: bool = False
 
     max_body_bytes: PositiveInt = 256 * 2**20
     max_corpus_rows: PositiveInt = 2_000_000
     max_text_chars: PositiveInt = 10_000
+    max_unpacked_bytes: PositiveInt = 512 * 2**20
+    max_archive_entries: PositiveInt = 20_000
     max_queued_jobs: PositiveInt = 200
     max_attempts: PositiveInt = 3
     lease_seconds: PositiveFloat = 60
@@ -37,4 +41,4 @@ class Settings(BaseSettings):
 
     @property
     def allowed_encoders(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((self.encoder, self.multilingual_encoder, *self.extra_encoders)))
+        return tuple(dict.fromkeys((self.encoder, self.multilingual_encoder, self.paper_encoder, *self.extra_encoders)))

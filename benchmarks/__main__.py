@@ -22,23 +22,28 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; all by default")
     parser.add_argument("--cases", nargs="+", metavar="CASE", help="in place of each suite's own")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--method")
+    parser.add_argument("--effort")
     parser.add_argument("--bertopic", type=Path, metavar="PYTHON", help="a Python with BERTopic, for the speed suite")
     parser.add_argument("--results", type=Path, default=Path("benchmark-results.jsonl"), help="delete it to start over")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"there is no suite {min(unknown)}")
 
+    options = {name: value for name in ("method", "effort") if (value := getattr(arguments, name))}
     arguments.results.touch()
     records = [json.loads(line) for line in arguments.results.read_text().splitlines()]
     with private_service(Settings()) as (url, key), Client(url, key) as client:
-        bench = Bench(arguments.data, Service(client), arguments.bertopic)
+        bench = Bench(arguments.data, Service(client, options), arguments.bertopic)
         # One small job, so that the worker has finished starting before anything is timed.
         bench.service.discover(["warm up"])
         for name in arguments.suites or SUITES:
             suite = SUITES[name]
             cases = arguments.cases or suite.cases
             runs: list[list[Any]] = [
-                [name, case, seed] for case in cases for seed in range(arguments.seeds if suite.needs_seeds else 1)
+                [name, case, seed, *options.values()]
+                for case in cases
+                for seed in range(arguments.seeds if suite.needs_seeds else 1)
             ]
             for run in runs:
                 if not any(record["run"] == run for record in records):

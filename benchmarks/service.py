@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,20 @@ class Result:
     nearest: Labels
     confidence: Labels
 
+    @property
+    def seconds(self) -> float:
+        started, finished = (datetime.fromisoformat(self.job[name]) for name in ("started_at", "finished_at"))
+        return (finished - started).total_seconds()
+
     def known_intents(self) -> Labels:
         """For each row, the known intent that it was put into, or None."""
         return np.array([cluster and self.clusters[cluster]["known_intent"] for cluster in self.predicted])
 
 
 class Service:
-    def __init__(self, client: Client) -> None:
-        self.client = client
+    def __init__(self, client: Client, options: dict[str, str]) -> None:
+        """`options` go to every job."""
+        self.client, self.options = client, options
         self._corpora: dict[int, str] = {}
         self._results: dict[str, Result] = {}
 
@@ -38,14 +45,14 @@ class Service:
             self._corpora[key] = self.client.post("/corpora", utterances=utterances)["id"]
         run = f"{key} {sorted(options.items())}"
         if run not in self._results:
-            self._results[run] = self._read(self.client.discover(self._corpora[key], **options))
+            self._results[run] = self.read(self.client.discover(self._corpora[key], **self.options, **options))
         return self._results[run]
 
     def classify(self, result: Result, texts: Labels) -> Labels:
         answers = self.client.post(f"/jobs/{result.job['id']}/classify", texts=list(texts))["results"]
         return np.array([answer["cluster_id"] for answer in answers], dtype=object)
 
-    def _read(self, job: Document) -> Result:
+    def read(self, job: Document) -> Result:
         clusters = {cluster["id"]: cluster for cluster in self.client.items(f"/jobs/{job['id']}/clusters")}
         fields = ("cluster_id", "nearest_cluster_id", "confidence")
         rows = [[row[field] for field in fields] for row in self.client.items(f"/jobs/{job['id']}/assignments")]

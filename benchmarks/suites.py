@@ -10,9 +10,13 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score, r
 
 from benchmarks import baselines, scores, speed
 from benchmarks.data import NOISE_LABEL, REAL_SETS, Rows
+from benchmarks.intake import time_intake
 from benchmarks.scores import percent
 from benchmarks.service import Service
 from benchmarks.speed import Figures
+from benchmarks.weekly import replay
+
+EARLY_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ def real(bench: Bench, case: str, seed: int) -> Figures:
         "k_error": 100 * abs(k - true_k) / true_k,
         "k_in_range": 100 * (low <= true_k <= high),
         "name_f1": percent([scores.word_f1(result.clusters[c]["name"], intent) for c, intent in matching.items()]),
+        "seconds": result.seconds,
     }
     if not right.all():
         figures["confidence_auroc"] = 100 * roc_auc_score(right, result.confidence.astype(float))
@@ -62,17 +67,29 @@ def labelled(bench: Bench, case: str, seed: int) -> Figures:
 
 
 def paper(bench: Bench, case: str, seed: int) -> Figures:
-    """A case is a data set's name and the per cent of its intents that are known."""
-    name, known = case.split(":")
+    """A case is a data set's name and the per cent of its intents that are known, perhaps with ":early".
+
+    Early detection keeps only a few rows of each unknown intent.
+    """
+    name, known, *early = case.split(":")
     rows = bench.rows(name, seed)
     train, test = rows[rows.splits != "test"], rows[rows.splits == "test"]
     labels = train.some_labels(int(known) / 100, seed)
+    unknown = sorted(set(rows.intents) - set(labels))
+    if early:
+        rng = np.random.default_rng(seed)
+        dropped = [rng.permutation(np.flatnonzero(train.truth == intent))[EARLY_ROWS:] for intent in unknown]
+        kept = np.setdiff1d(np.arange(len(train)), np.concatenate(dropped))
+        train, labels = train[kept], labels[kept]
     result = bench.service.discover(train.texts, labels, k=len(rows.intents), outliers=False, seed=seed)
     predicted = bench.service.classify(result, test.texts)
+    matching = scores.best_matching(train.truth, result.predicted)
     return {
         "acc": scores.accuracy(test.truth, predicted),
         "nmi": 100 * normalized_mutual_info_score(test.truth, predicted),
         "ari": 100 * adjusted_rand_score(test.truth, predicted),
+        "new_token_hit": percent([_has_token(bench, c, intent) for c, intent in matching.items() if intent in unknown]),
+        "seconds": result.seconds,
     }
 
 
@@ -125,8 +142,13 @@ def names(bench: Bench, case: str, seed: int) -> Figures:
         true_name = intents[int(cluster["known_intent"])]
         suggested = bench.service.client.get(f"/clusters/{cluster['id']}/suggested-labels")
         f1.append(scores.word_f1(suggested["labels"][1]["label"], true_name))
-        token_hits.append(scores.has_content_word([token["token"] for token in suggested["tokens"][:10]], true_name))
+        token_hits.append(_has_token(bench, cluster["id"], true_name))
     return {"name_f1": percent(f1), "token_hit": percent(token_hits)}
+
+
+def _has_token(bench: Bench, cluster_id: str, true_name: str) -> bool:
+    tokens = bench.service.client.get(f"/clusters/{cluster_id}/suggested-labels")["tokens"]
+    return scores.has_content_word([token["token"] for token in tokens[:10]], true_name)
 
 
 def stability(bench: Bench, case: str, seed: int) -> Figures:
@@ -162,7 +184,8 @@ _ZIPF = ("banking77:zipf", "clinc150:zipf")
 SUITES = {
     "speed": Suite(timing, REAL_SETS, needs_seeds=False),
     "real": Suite(real, REAL_SETS),
-    "paper": Suite(paper, ("banking77:0", "banking77:25")),
+    "paper": Suite(paper, tuple(f"{name}:{known}" for name in REAL_SETS[2:] for known in (0, 25, 50, 75))),
+    "early": Suite(paper, ("banking77:25:early",)),
     "count": Suite(real, (*REAL_SETS, "snips", *_SUBSETS)),
     "labelled": Suite(labelled, REAL_SETS),
     "tail": Suite(tail, _ZIPF),
@@ -172,4 +195,6 @@ SUITES = {
     "names": Suite(names, REAL_SETS[:4], needs_seeds=False),
     "languages": Suite(real, tuple(f"xsid_{language}" for language in ("en", "de", "ar", "zh", "ja"))),
     "stability": Suite(stability, REAL_SETS, needs_seeds=False),
+    "weekly": Suite(lambda bench, case, seed: replay(bench.service, bench.rows(case, seed), seed), ("clinc150",)),
+    "intake": Suite(lambda bench, case, seed: time_intake(bench.service.client, bench.rows(case, seed)), ("clinc150",)),
 }

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import httpx2
 
-from app.api.guard import is_loopback
+from app.loopback import is_loopback
 from intentscout.errors import CommandError
 
 Document = dict[str, Any]
@@ -40,6 +40,29 @@ class Client:
     def post(self, path: str, **body: Any) -> Document:
         return self._call("POST", path, json=body)
 
+    def patch(self, path: str, **body: Any) -> Document:
+        return self._call("PATCH", path, json=body)
+
+    def delete(self, path: str) -> None:
+        with self._reaching():
+            self._check(self._http.delete(path))
+
+    def find_corpus(self, name_or_id: str) -> Document | None:
+        found = [corpus for corpus in self.items("/corpora") if name_or_id in (corpus["name"], corpus["id"])]
+        if len(found) > 1:
+            raise CommandError(f"{len(found)} corpora are called {name_or_id}. Give an id from `intentscout corpora`.")
+        return found[0] if found else None
+
+    def corpus(self, name_or_id: str) -> Document:
+        if corpus := self.find_corpus(name_or_id):
+            return corpus
+        raise CommandError(f"There is no corpus {name_or_id}. `intentscout corpora` lists them, and `add` makes one.")
+
+    def latest_job(self, corpus: Document) -> Document:
+        if corpus["latest_job_id"] is None:
+            raise CommandError("This corpus has no results yet. Start with `intentscout run`.")
+        return self.get(f"/jobs/{corpus['latest_job_id']}")
+
     def items(self, path: str) -> Iterator[Document]:
         """Every item of a list, page after page."""
         page = self.get(path, limit=1000)
@@ -48,10 +71,10 @@ class Client:
             page = self.get(path, limit=1000, cursor=page["next_cursor"])
             yield from page["items"]
 
-    def upload(self, files: Sequence[Path], **fields: Any) -> Document:
+    def upload(self, path: str, files: Sequence[Path], **fields: Any) -> Document:
         with ExitStack() as stack:
             parts = [("file", (file.name, stack.enter_context(file.open("rb")))) for file in files]
-            return self._call("POST", "/corpora", files=parts, data=fields)
+            return self._call("POST", path, files=parts, data=fields)
 
     def discover(
         self, corpus_id: str, on_progress: Callable[[Document], None] | None = None, **options: Any

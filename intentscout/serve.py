@@ -14,8 +14,8 @@ import uvicorn
 from pydantic import SecretStr
 from sqlalchemy.exc import SQLAlchemyError
 
-from app.api.guard import is_loopback
 from app.logs import logger
+from app.loopback import is_loopback
 from app.main import create_app
 from app.settings import Settings
 from app.store.database import Database
@@ -37,19 +37,34 @@ def serve(settings: Settings, host: str, port: int) -> None:
 
 
 @contextmanager
-def private_service(settings: Settings) -> Iterator[tuple[str, str]]:
-    """An embedded service for one command, which leaves nothing on disk. Yields its URL and key."""
+def local_service(settings: Settings, runs_jobs: bool) -> Iterator[tuple[str, str]]:
+    """A service for one command. Yields its URL and key."""
     key = secrets.token_urlsafe()
-    with tempfile.TemporaryDirectory(prefix="intentscout-") as folder, _listen("127.0.0.1", 0) as listener:
-        private = {"data_dir": Path(folder), "database_url": None, "broker_url": None, "api_key": SecretStr(key)}
-        with _service(settings.model_copy(update=private), access_log=False) as server:
-            thread = threading.Thread(target=server.run, args=([listener],))
-            thread.start()
-            try:
-                yield f"http://127.0.0.1:{listener.getsockname()[1]}", key
-            finally:
-                server.should_exit = True
-                thread.join()
+    settings = settings.model_copy(update={"api_key": SecretStr(key)})
+    with _listen("127.0.0.1", 0) as listener, _service(settings, access_log=False, runs_jobs=runs_jobs) as server:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}", key
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@contextmanager
+def private_service(settings: Settings) -> Iterator[tuple[str, str]]:
+    """The same, embedded, with data of its own that it leaves no trace of."""
+    with tempfile.TemporaryDirectory(prefix="intentscout-") as folder:
+        private = {"data_dir": Path(folder), "database_url": None, "broker_url": None}
+        with local_service(settings.model_copy(update=private), runs_jobs=True) as address:
+            yield address
+
+
+def ping(settings: Settings) -> None:
+    from worker.celery_app import answers_ping
+
+    if not settings.broker_url or not answers_ping():
+        raise CommandError("No worker on this host answers through INTENTSCOUT_BROKER_URL.")
 
 
 def work(settings: Settings) -> None:
@@ -66,16 +81,16 @@ def work(settings: Settings) -> None:
 
 
 @contextmanager
-def _service(settings: Settings, *, access_log: bool) -> Iterator[uvicorn.Server]:
+def _service(settings: Settings, *, access_log: bool, runs_jobs: bool = True) -> Iterator[uvicorn.Server]:
     with closing(_open_database(settings)) as database, ExitStack() as stack:
-        dispatch: Callable[[str], None]
-        if settings.broker_url:
+        dispatch: Callable[[str], None] = _leave_in_table
+        if runs_jobs and settings.broker_url:
             from worker.celery_app import dispatch
-        else:
+        elif runs_jobs:
             _check_gpu(settings)
             stack.enter_context(EmbeddedWorker(settings, database))
-            dispatch = _leave_in_table
-        stack.enter_context(sweeping(database, settings, dispatch))
+        if runs_jobs:
+            stack.enter_context(sweeping(database, settings, dispatch))
         app = create_app(settings, database, dispatch)
         level = "info" if access_log else "error"
         yield uvicorn.Server(uvicorn.Config(app, log_level=level, access_log=access_log, timeout_graceful_shutdown=5))

@@ -8,37 +8,24 @@ from typing import Self
 import numpy as np
 from safetensors.numpy import load, save
 
-from models.arrays import NONE, Indices, Vectors, unit
+from models.arrays import NONE, Indices, Vectors
+from models.clustering import Projection
+from models.encoder import Encoder
 from models.features import FeatureSpace
 from models.fit import ClusterShapes
 from models.junk import junk_kinds
-from models.results import Placement
+from models.results import Placements
+from models.tuning.network import Network
 from models.words import split_words
 
 FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Placements(Sequence[Placement]):
-    """Placements as arrays, with NONE for no cluster."""
-
-    ranks: Indices
-    nearest_ranks: Indices
-    confidence: Vectors
-
-    def __len__(self) -> int:
-        return len(self.ranks)
-
-    def __getitem__(self, index: int) -> Placement:  # type: ignore[override]
-        rank, nearest = int(self.ranks[index]), int(self.nearest_ranks[index])
-        confidence = round(float(self.confidence[index]), 4)
-        return Placement(None if rank == NONE else rank, None if nearest == NONE else nearest, confidence)
+_NETWORK = "network."
 
 
 @dataclass(frozen=True)
 class Classifier:
     space: FeatureSpace
-    head: Vectors
+    projection: Projection
     shapes: ClusterShapes
     ranks: Indices  # of each cluster in `shapes`
     junk_ranks: Indices  # of each kind of junk, or NONE
@@ -50,7 +37,7 @@ class Classifier:
         nearest = np.full(len(texts), NONE if self.outliers else 0)
         confidence, is_outlier = np.zeros(len(texts), dtype=np.float32), np.ones(len(texts), dtype=bool)
         if len(self.ranks):
-            trained = unit(self.space.transform(documents, embeddings) @ self.head)
+            trained = self.projection(texts, self.space.transform(documents, embeddings))
             clusters = self.shapes.nearest(trained)
             fit = self.shapes.measure(clusters, trained, embeddings, are_members=False)
             nearest, confidence = self.ranks[clusters], fit.confidence(self.threshold)
@@ -64,7 +51,9 @@ class Classifier:
         )
 
     def to_bytes(self) -> bytes:
+        network = self.projection.network
         description = {
+            "readout": network and network.readout,
             "version": FORMAT_VERSION,
             "language": self.space.language,
             "stems": list(self.space.stems),
@@ -76,7 +65,6 @@ class Classifier:
             "description": np.frombuffer(json.dumps(description).encode(), dtype=np.uint8),
             "mean": self.space.mean,
             "stem_vectors": self.space.stem_vectors,
-            "head": self.head,
             "centres": self.shapes.centres,
             "embedding_centres": self.shapes.embedding_centres,
             "exemplars": self.shapes.exemplars.astype(np.float16),
@@ -84,16 +72,23 @@ class Classifier:
             "ranks": self.ranks,
             "junk_ranks": self.junk_ranks,
         }
+        if self.projection.head is not None:
+            arrays["head"] = self.projection.head
+        if network:
+            arrays |= {_NETWORK + name: weights for name, weights in network.changed_weights().items()}
         return save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
+    def from_bytes(cls, data: bytes, backbone: Encoder) -> Self:
+        """`backbone` is the encoder that was fine-tuned, if any was."""
         arrays = load(data)
         description = json.loads(arrays["description"].tobytes())
         stems = {stem: index for index, stem in enumerate(description["stems"])}
+        tuned = {name.removeprefix(_NETWORK): array for name, array in arrays.items() if name.startswith(_NETWORK)}
+        network = Network.restore(backbone, description["readout"], tuned) if tuned else None
         return cls(
             FeatureSpace(description["language"], arrays["mean"], stems, arrays["stem_vectors"]),
-            arrays["head"],
+            Projection(arrays.get("head"), network),
             ClusterShapes(
                 arrays["centres"],
                 arrays["embedding_centres"],

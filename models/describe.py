@@ -11,12 +11,10 @@ from models.features import Documents
 from models.keywords import find_keywords
 from models.names import NameRegister, Scored, suggest_names
 from models.results import Progress
-from models.tokens import rank_words
-from models.words import is_filler
+from models.tokens import best_tokens, rank_words
+from models.variety import EXAMPLES, varied
 
-EXAMPLES = 5
 _LABELS = 5
-_TOKENS = 10
 _MAX_DOCUMENTS = 2000
 
 
@@ -52,20 +50,12 @@ class Describer:
             progress("naming", 0.7 + 0.3 * index / len(clusters))
             labels = suggest_names(samples[index], keywords[index], cosines[index], self.language)
             labels = [(given, 1.0), *(each for each in labels if each[0] != given)] if given else register.take(labels)
-            tokens = [(word, round(cosine, 3)) for word, cosine in cosines[index].items()]
-            tokens = [token for token in tokens if not is_filler(token[0], self.language)]
-            descriptions.append(Description(labels[:_LABELS], tokens[:_TOKENS], self._examples(typical_first[index])))
+            tokens = best_tokens(cosines[index], self.language)
+            descriptions.append(Description(labels[:_LABELS], tokens, self._examples(typical_first[index])))
         return descriptions
 
     def _examples(self, typical_first: Indices) -> list[str]:
         """The most typical message, then those from the typical half that are least like the ones chosen."""
         pool = typical_first[: max(EXAMPLES, len(typical_first) // 2)]
         pool = pool[:: 1 + len(pool) // _MAX_DOCUMENTS]
-        vectors = self.embeddings[pool]
-        typicality = vectors @ unit(vectors.sum(axis=0))
-        chosen = [0]
-        while len(chosen) < min(EXAMPLES, len(pool)):
-            gain = 0.6 * typicality - (vectors @ vectors[chosen].T).max(axis=1)
-            gain[chosen] = -np.inf
-            chosen.append(int(gain.argmax()))
-        return [self.texts[row] for row in pool[chosen]]
+        return [self.texts[row] for row in pool[varied(self.embeddings[pool], EXAMPLES)]]

@@ -7,14 +7,16 @@ import numpy as np
 
 from models import junk
 from models.arrays import NONE, Indices, Vectors, centroids, members
-from models.classifier import Classifier, Placements
+from models.classifier import Classifier
+from models.clustering import Clustering, Corpus, find_clusters
 from models.describe import Describer
 from models.encoder import Encoder
 from models.features import FeatureSpace
 from models.grouping import MIN_CLUSTER_SIZE, Grouping, group
 from models.known import overlapping_intents
 from models.messages import Messages
-from models.results import Cluster, Discovery, Options, Progress, Summary
+from models.results import Cluster, Discovery, LabelReport, Options, Placements, Progress
+from models.tokens import best_tokens, rank_aligned_words
 from models.words import split_words
 
 ENOUGH_MESSAGES = 30
@@ -25,39 +27,53 @@ _WIDEST_RANGE = 2
 
 
 def discover(
-    messages: Messages, embeddings: Vectors, encoder: Encoder, language: str, options: Options, progress: Progress
+    messages: Messages,
+    embeddings: Vectors,
+    encoder: Encoder,
+    language: str,
+    options: Options,
+    progress: Progress,
+    backbone: Encoder | None = None,
 ) -> Discovery:
+    """`backbone` is the encoder to fine-tune, where that is not the one that gave the embeddings."""
+    backbone = backbone or encoder
     documents = [split_words(text) for text in messages.texts]
     kinds = np.where(messages.labels == NONE, junk.junk_kinds(documents, language), NONE)
     if options.k and np.count_nonzero(kinds == NONE) < options.k:
         kinds[:] = NONE
     worded = np.flatnonzero(kinds == NONE)
     labels = messages.labels[worded]
-    reachable_k = options.k and min(options.k, len(messages.intents) + int(np.count_nonzero(labels == NONE)))
+    known = len(messages.intents)
+    reachable_k = options.k and int(np.clip(options.k, known, known + np.count_nonzero(labels == NONE)))
 
     worded_documents, worded_embeddings = [documents[i] for i in worded], embeddings[worded]
     space = FeatureSpace.fit(worded_documents, worded_embeddings, language)
     features = space.transform(worded_documents, worded_embeddings)
-    grouping = group(
-        features, worded_embeddings, labels, messages.counts[worded], encoder, replace(options, k=reachable_k), progress
-    )
+    texts = [messages.texts[i] for i in worded]
+    corpus = Corpus(texts, worded_embeddings, features, labels, messages.counts[worded], messages.intents)
+    found = find_clusters(corpus, encoder, backbone, replace(options, k=reachable_k), progress)
+    grouping = group(corpus, found, encoder.chance_similarity, replace(options, k=reachable_k))
 
     k = len(grouping.shapes.centres)
     placements, ranks = _rank_clusters(messages, kinds, grouping, options)
     describer = Describer(messages.texts, documents, embeddings, encoder, language)
     clusters = _describe(messages, placements.ranks, ranks, describer, progress)
+    if found.aligned is not None:
+        centres = centroids(found.aligned, np.where(grouping.is_outlier, NONE, grouping.nearest))
+        for rank, words in zip(ranks, rank_aligned_words(centres, documents, backbone, language), strict=False):
+            clusters[rank] = replace(clusters[rank], tokens=best_tokens(words, language))
     classifier = Classifier(
-        space, grouping.head, grouping.shapes, ranks[:k], ranks[k:], grouping.threshold, options.outliers
+        space, found.projection, grouping.shapes, ranks[:k], ranks[k:], grouping.threshold, options.outliers
     )
-    summary = _summarise(messages, embeddings, clusters)
+    report = _report_labels(messages, embeddings)
     rows = messages.of_row
     return Discovery(
         clusters=clusters,
         placements=Placements(placements.ranks[rows], placements.nearest_ranks[rows], placements.confidence[rows]),
         k=k,
-        k_range=(k, k) if options.k else _k_range(k, len(messages.intents), grouping),
-        summary=summary,
-        warnings=_warnings(messages, summary, options.k, k),
+        k_range=(k, k) if options.k else _k_range(k, len(messages.intents), found),
+        label_report=report,
+        warnings=_warnings(messages, report, options.k, k),
         classifier=classifier.to_bytes(),
     )
 
@@ -99,12 +115,14 @@ def _describe(
     junk_names = {rank: f"{name}_2" if name in messages.intents else name for rank, name in junk_names.items()}
     given = [known.get(rank) or junk_names.get(rank) for rank in range(len(rows_of))]
     descriptions = describer.describe(rows_of, given, progress)
-    known_centres = centroids(describer.embeddings, messages.labels)
+    settled = [index for index, name in enumerate(messages.intents) if name not in messages.tentative]
+    settled_centres = centroids(describer.embeddings, messages.labels)[settled]
 
     def nearest_known(rank: int) -> str | None:
-        if rank in known or not known:
-            return known.get(rank)
-        return messages.intents[(known_centres @ describer.embeddings[rows_of[rank]].sum(axis=0)).argmax()]
+        if rank in known and known[rank] not in messages.tentative:
+            return known[rank]
+        cosines = settled_centres @ describer.embeddings[rows_of[rank]].sum(axis=0)
+        return messages.intents[settled[cosines.argmax()]] if settled else None
 
     return [
         Cluster(
@@ -121,30 +139,22 @@ def _describe(
     ]
 
 
-def _k_range(k: int, known: int, grouping: Grouping) -> tuple[int, int]:
+def _k_range(k: int, known: int, found: Clustering) -> tuple[int, int]:
     if k <= 1:
         return k, k
-    low, high = min(grouping.low, 1 / _NARROWEST_SIDE), max(grouping.high, _NARROWEST_SIDE)
+    low, high = min(found.low, 1 / _NARROWEST_SIDE), max(found.high, _NARROWEST_SIDE)
     narrowing = min(1, math.log(_WIDEST_RANGE) / math.log(high / low))
     fewest = max(known, round(k * low**narrowing))
     return fewest, max(k, min(round(k * high**narrowing), _WIDEST_RANGE * fewest))
 
 
-def _summarise(messages: Messages, embeddings: Vectors, clusters: list[Cluster]) -> Summary:
-    known = sum(cluster.size for cluster in clusters if cluster.known_intent)
-    junk_size = sum(cluster.size for cluster in clusters if cluster.is_junk)
-    placed = sum(cluster.size for cluster in clusters)
-    return Summary(
-        known_size=known,
-        new_size=placed - known - junk_size,
-        junk_size=junk_size,
-        outlier_size=int(messages.counts.sum()) - placed,
-        label_conflicts=messages.conflicts[:_MAX_LISTED],
-        overlapping_intents=overlapping_intents(embeddings, messages.labels, messages.intents)[:_MAX_LISTED],
-    )
+def _report_labels(messages: Messages, embeddings: Vectors) -> LabelReport:
+    overlaps = overlapping_intents(embeddings, messages.labels, messages.intents)
+    overlaps = [overlap for overlap in overlaps if messages.tentative.isdisjoint(overlap.intents)]
+    return LabelReport(messages.conflicts[:_MAX_LISTED], overlaps[:_MAX_LISTED])
 
 
-def _warnings(messages: Messages, summary: Summary, asked_k: int | None, k: int) -> list[str]:
+def _warnings(messages: Messages, report: LabelReport, asked_k: int | None, k: int) -> list[str]:
     warnings = []
     if len(messages.texts) < ENOUGH_MESSAGES:
         warnings.append(
@@ -155,9 +165,11 @@ def _warnings(messages: Messages, summary: Summary, asked_k: int | None, k: int)
         warnings.append(
             f"k was lowered from {asked_k} to {k}: there are too few distinct unlabelled messages for more."
         )
+    if asked_k and k > asked_k:
+        warnings.append(f"k was raised from {asked_k} to {k}, the number of intents that are known or reviewed.")
     if messages.conflicts:
         warnings.append(f"Texts with more than one label: {len(messages.conflicts)}. See summary.label_conflicts.")
-    if summary.overlapping_intents:
-        first = " and ".join(summary.overlapping_intents[0].intents)
+    if report.overlapping_intents:
+        first = " and ".join(report.overlapping_intents[0].intents)
         warnings.append(f"Some known intents overlap, most of all {first}. See summary.overlapping_intents.")
     return warnings

@@ -4,7 +4,7 @@ import hashlib
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import groupby
+from itertools import accumulate, chain, groupby
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ from models.english import UNRELATED_SENTENCES
 from models.results import ModelError
 
 MAX_TOKENS = 128
-_BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}
+BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}
 _FILES = ["config.json", "model*.safetensors*", "tokenizer*", "special_tokens_map.json", "vocab.*", "merges.txt"]
 
 
@@ -42,7 +42,7 @@ class Encoder:
         """Unit vectors, shape (texts, width). Texts are cut after MAX_TOKENS tokens."""
         vectors = np.empty((len(texts), self.width), dtype=np.float32)
         token_ids = self.tokenize(texts)
-        for batch in _equal_length_batches(token_ids, _BATCH_TOKENS[self.device.type]):
+        for batch in _equal_length_batches(token_ids, BATCH_TOKENS[self.device.type]):
             with torch.inference_mode():
                 inputs = torch.tensor([token_ids[i] for i in batch], device=self.device)
                 vectors[batch] = self.model(input_ids=inputs).last_hidden_state.mean(dim=1).cpu().numpy()
@@ -54,6 +54,16 @@ class Encoder:
         if not texts:
             return []
         return self.tokenizer(list(texts), truncation=True, max_length=self._max_tokens)["input_ids"]
+
+    def input_embeddings(self, words: Sequence[str]) -> Vectors:
+        """The mean of each word's token embeddings (CsePL, equation 3), at unit length."""
+        if not words:
+            return np.zeros((0, self.width), dtype=np.float32)
+        pieces = self.tokenizer(list(words), add_special_tokens=False)["input_ids"]
+        flat = torch.tensor([*chain.from_iterable(pieces)], dtype=torch.int64, device=self.device)
+        starts = torch.tensor([0, *accumulate(map(len, pieces[:-1]))], device=self.device)
+        table = self.model.get_input_embeddings().weight.detach()
+        return unit(torch.nn.functional.embedding_bag(flat, table, starts).cpu().numpy())
 
     @cached_property
     def chance_similarity(self) -> float:
@@ -80,7 +90,7 @@ def load_encoder(name: str, revision: str | None = None) -> Encoder:
     return encoder
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=3)
 def _load(name: str, revision: str | None) -> Encoder:
     folder = Path(name).expanduser()
     if folder.is_dir():

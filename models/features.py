@@ -56,6 +56,12 @@ class FeatureSpace:
         return unit(np.hstack([unit(embeddings - self.mean), WORD_WEIGHT * words, REQUEST_WEIGHT * kinds]))
 
 
+def with_meaning(features: Vectors, meanings: Vectors) -> Vectors:
+    """The features, with unit vectors from a fine-tuned encoder in place of the frozen one's."""
+    frozen, rest = np.hsplit(features, [meanings.shape[1]])
+    return unit(np.hstack([np.linalg.norm(frozen, axis=1, keepdims=True) * meanings, rest]))
+
+
 def _stemmed(documents: Documents, language: str) -> Documents:
     stem = stemmer(language)
     return [[stem(word) for word in words] for words in documents]

@@ -1,14 +1,13 @@
-"""From embeddings to clusters that hold: USNID, then the verdict on outliers and on clusters that are only noise."""
+"""The verdict on outliers, and on clusters that are only noise."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from models import usnid
-from models.arrays import NONE, Indices, Mask, Vectors, members, renumber, unit
-from models.encoder import Encoder
+from models.arrays import NONE, Indices, Mask, Vectors, members, renumber
+from models.clustering import Clustering, Corpus
 from models.fit import ClusterShapes
-from models.results import Options, Progress
+from models.results import Options
 
 MIN_CLUSTER_SIZE = 3
 # A cluster whose usual member has less support than this is a heap of unrelated messages.
@@ -24,28 +23,16 @@ class Grouping:
     nearest: Indices  # known intents first; NONE only when there is no cluster at all
     is_outlier: Mask
     confidence: Vectors
-    head: Vectors
     shapes: ClusterShapes
     threshold: float
-    low: float
-    high: float
 
 
-def group(
-    features: Vectors,
-    embeddings: Vectors,
-    labels: Indices,
-    counts: Indices,
-    encoder: Encoder,
-    options: Options,
-    progress: Progress,
-) -> Grouping:
-    found = usnid.cluster(features, embeddings, labels, options, encoder, progress)
-    trained, clusters = unit(features @ found.head), found.clusters
-    shapes = ClusterShapes.of(clusters, trained, embeddings, encoder.chance_similarity)
+def group(corpus: Corpus, found: Clustering, chance_similarity: float, options: Options) -> Grouping:
+    trained, clusters, embeddings = found.points, found.clusters, corpus.embeddings
+    shapes = ClusterShapes.of(clusters, trained, embeddings, chance_similarity)
     fit = shapes.measure(clusters, trained, embeddings, are_members=True)
     threshold = fit.threshold()
-    is_labelled = labels != NONE
+    is_labelled = corpus.labels != NONE
     is_outlier = fit.is_outlier(threshold) & ~is_labelled
 
     kept = np.where(is_outlier, NONE, clusters)
@@ -58,22 +45,20 @@ def group(
         elif not is_labelled[rows].any() and (is_heap or inliers < MIN_CLUSTER_SIZE):
             kept[rows] = NONE
     if not options.k:
-        _promote_repeats(kept, counts)
+        _promote_repeats(kept, corpus.counts)
     if kept.max(initial=NONE) == NONE and not options.outliers:
         kept[:] = 0
 
     is_outlier = kept == NONE
     kept[~is_outlier] = renumber(kept[~is_outlier])
-    shapes = ClusterShapes.of(kept, trained, embeddings, encoder.chance_similarity)
+    shapes = ClusterShapes.of(kept, trained, embeddings, chance_similarity)
     confidence = np.zeros(len(kept), dtype=np.float32)
     if not is_outlier.all():
         kept = np.where(is_outlier, shapes.nearest(trained), kept)
         confidence = shapes.measure(kept, trained, embeddings, are_members=True).confidence(threshold)
         stands_alone = ~is_outlier & (np.bincount(kept, ~is_outlier)[kept] == 1)
-        confidence[is_labelled | stands_alone] = 1
-    return Grouping(
-        kept, is_outlier & options.outliers, confidence, found.head, shapes, threshold, found.low, found.high
-    )
+        confidence[stands_alone] = 1
+    return Grouping(kept, is_outlier & options.outliers, confidence, shapes, threshold)
 
 
 def _promote_repeats(clusters: Indices, counts: Indices) -> None:

@@ -7,6 +7,7 @@ from torch.nn import functional
 from models.arrays import NONE, Indices, Vectors, centroids, unit
 from models.graph import rank_weights
 from models.losses import centroid_loss, contrastive_loss
+from models.training import Trainer
 
 WIDTH = 128
 BATCH = 192
@@ -26,7 +27,7 @@ class Head:
         # From the principal axes, so that training starts with the geometry that the encoder gave.
         axes = np.linalg.eigh((features.T @ features).astype(np.float64))[1][:, -WIDTH:]
         self._weights = torch.tensor(axes.copy(), dtype=torch.float32, device=device, requires_grad=True)
-        self._optimizer = torch.optim.AdamW([self._weights], LEARNING_RATE, fused=True)
+        self._trainer = Trainer([self._weights], LEARNING_RATE)
 
     @property
     def weights(self) -> Vectors:
@@ -41,24 +42,23 @@ class Head:
 
         Targets are the labels while pre-training (equation 14), and cluster numbers afterwards (equation 12).
         """
-        size, count = neighbours.shape
+        count = neighbours.shape[1]
         centres = self._tensor(centroids(self.project(), targets)) if targets.max() > 0 else None
         rank_odds = rank_weights(count) / rank_weights(count).sum()
-        for _ in range(steps):
-            rows = self._sample_rows()
+
+        def loss(rows: Indices) -> torch.Tensor:
             partners = neighbours[rows, self._rng.choice(count, len(rows), p=rank_odds)]
             # A labelled row's neighbour may well be another intent; its second view is itself.
             partners = np.where(self._labels[rows] == NONE, partners, rows)
             both = np.concatenate([rows, partners])
             views = self._views(both)
-            groups = np.where(targets[rows] == NONE, size + rows, targets[rows])
             first, second = views.chunk(2)
-            loss = contrastive_loss(first, second, self._tensor(groups), TEMPERATURE)
-            if centres is not None:
-                loss = loss + centroid_loss(views, centres, self._tensor(targets[both]), TEMPERATURE)
-            self._optimizer.zero_grad()
-            loss.backward()
-            self._optimizer.step()
+            contrast = contrastive_loss(first, second, self._tensor(targets[rows]), TEMPERATURE)
+            if centres is None:
+                return contrast
+            return contrast + centroid_loss(views, centres, self._tensor(targets[both]), TEMPERATURE)
+
+        self._trainer.run((self._sample_rows() for _ in range(steps)), loss)
 
     def _sample_rows(self) -> Indices:
         size = min(BATCH, len(self._features))

@@ -25,6 +25,7 @@ class Messages:
     intents: list[str]
     of_row: Indices  # the message of each row
     conflicts: list[LabelConflict]
+    tentative: frozenset[str] = frozenset()  # labels that keep a group together, but are no intent of the bot
 
 
 def group_rows(rows: Iterable[tuple[str, str | None, int]]) -> Messages:
@@ -33,7 +34,7 @@ def group_rows(rows: Iterable[tuple[str, str | None, int]]) -> Messages:
     label_counts: dict[str, Counter[str]] = defaultdict(Counter)
     keys, row_labels, row_counts = [], [], []
     for text, label, count in rows:
-        key = _key(text)
+        key = message_key(text)
         spelling[key] = min(spelling.get(key, text), text, key=_plainest)
         if label:
             label_counts[key][label] += count
@@ -62,7 +63,7 @@ def group_rows(rows: Iterable[tuple[str, str | None, int]]) -> Messages:
     )
 
 
-def _key(text: str) -> str:
+def message_key(text: str) -> str:
     plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     return _LONG_NUMBER.sub("0000", plain).rstrip(" .!?。") or plain
 

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations, count
 
 import numpy as np
-import regex
 from scipy.special import expit
 
 from models.english import REQUEST_KINDS
 from models.features import Documents
 from models.keywords import NEGATION, Keyword
-from models.words import has_digit, is_unspaced, stemmer
+from models.words import has_digit, is_unspaced, name_words, stemmer
 
 Scored = list[tuple[str, float]]
 
@@ -128,4 +127,4 @@ def _joined(words: Sequence[str]) -> str:
 
 
 def _word_set(name: str) -> frozenset[str]:
-    return frozenset(regex.findall(r"[^\W_]+", regex.sub(r"(?<=\p{Ll})(?=\p{Lu})", " ", name).casefold()))
+    return frozenset(name_words(name))

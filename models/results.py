@@ -1,13 +1,20 @@
 """What goes into a discovery and what comes out. Light enough for the gateway to import."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 Granularity = Literal["coarse", "normal", "fine"]
+Method = Literal["usnid", "csepl"]
+Effort = Literal["fast", "thorough", "paper"]
 
-# Called with a stage and how much of that stage is done. It may raise to stop the work.
-Progress = Callable[[str, float], None]
+
+class Progress(Protocol):
+    def __call__(self, stage: str, done: float, seconds_left: float | None = None, /) -> None:
+        """Told how much of a stage is done. It may raise to stop the work."""
 
 
 class ModelError(Exception):
@@ -20,6 +27,8 @@ class Options:
     granularity: Granularity = "normal"
     outliers: bool = True
     seed: int = 0
+    method: Method = "usnid"
+    effort: Effort = "fast"
 
 
 class Placement(NamedTuple):
@@ -28,6 +37,23 @@ class Placement(NamedTuple):
     cluster_rank: int | None
     nearest_rank: int | None
     confidence: float
+
+
+@dataclass(frozen=True)
+class Placements(Sequence[Placement]):
+    """Placements as arrays, with -1 for no cluster."""
+
+    ranks: NDArray[np.int64]
+    nearest_ranks: NDArray[np.int64]
+    confidence: NDArray[np.float32]
+
+    def __len__(self) -> int:
+        return len(self.ranks)
+
+    def __getitem__(self, index: int) -> Placement:  # type: ignore[override]
+        rank, nearest = int(self.ranks[index]), int(self.nearest_ranks[index])
+        confidence = round(float(self.confidence[index]), 4)
+        return Placement(None if rank < 0 else rank, None if nearest < 0 else nearest, confidence)
 
 
 @dataclass(frozen=True)
@@ -55,13 +81,7 @@ class IntentOverlap:
 
 
 @dataclass(frozen=True)
-class Summary:
-    """Sizes count repeats, and add up to the whole corpus."""
-
-    known_size: int
-    new_size: int
-    junk_size: int
-    outlier_size: int
+class LabelReport:
     label_conflicts: list[LabelConflict]
     overlapping_intents: list[IntentOverlap]
 
@@ -69,9 +89,9 @@ class Summary:
 @dataclass(frozen=True)
 class Discovery:
     clusters: list[Cluster]  # largest first
-    placements: Sequence[Placement]  # one for each row
+    placements: Placements  # one for each row
     k: int
     k_range: tuple[int, int]
-    summary: Summary
+    label_report: LabelReport
     warnings: list[str]
     classifier: bytes

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate, chain
+from itertools import chain
 
 import numpy as np
 import torch
 
-from models.arrays import Vectors, unit
+from models.arrays import Vectors
 from models.encoder import Encoder
 from models.features import Documents
 from models.keywords import Keyword
 from models.words import has_digit, is_filler, stemmer
 
+_TOKENS = 10
 _SHORTLIST = 12
 _MAX_CORPUS_WORDS = 20_000
 _SHORTEST_UNSEEN_WORD = 5
@@ -29,11 +30,11 @@ def rank_words(
     the corpus, so the encoder's input embeddings first draw up a shortlist.
     """
     vocabulary = _whole_words(documents, encoder, language)
-    vocabulary_vectors = _input_embeddings(vocabulary, encoder)
+    vocabulary_vectors = encoder.input_embeddings(vocabulary)
     stem = stemmer(language)
     shortlists = []
     for own in keywords:
-        query = np.array([k.weight for k in own], dtype=np.float32) @ _input_embeddings([k.word for k in own], encoder)
+        query = np.array([k.weight for k in own], dtype=np.float32) @ encoder.input_embeddings([k.word for k in own])
         nearest = torch.from_numpy(vocabulary_vectors @ query).topk(min(_SHORTLIST, len(vocabulary))).indices
         by_stem: dict[str, str] = {}
         for word in chain((k.word for k in own), (vocabulary[index] for index in nearest.tolist() if own)):
@@ -46,6 +47,23 @@ def rank_words(
     return [dict(sorted(own.items(), key=lambda item: -item[1])) for own in cosines]
 
 
+def rank_aligned_words(
+    centres: Vectors, documents: Documents, encoder: Encoder, language: str
+) -> list[dict[str, float]]:
+    """The paper's own way, for centres that fine-tuning has aligned with the encoder's input embeddings."""
+    vocabulary = _whole_words(documents, encoder, language)
+    cosines = torch.from_numpy(centres @ encoder.input_embeddings(vocabulary).T)
+    best, places = cosines.topk(min(_SHORTLIST, len(vocabulary)))
+    return [
+        {vocabulary[place]: cosine for place, cosine in zip(row_places, row, strict=True)}
+        for row_places, row in zip(places.tolist(), best.tolist(), strict=True)
+    ]
+
+
+def best_tokens(cosines: dict[str, float], language: str) -> list[tuple[str, float]]:
+    return [(word, round(cosine, 3)) for word, cosine in cosines.items() if not is_filler(word, language)][:_TOKENS]
+
+
 def _whole_words(documents: Documents, encoder: Encoder, language: str) -> list[str]:
     """The encoder's whole words, and the corpus's own: a vocabulary may hold "refund" only in pieces."""
     seen = Counter(word for words in documents for word in dict.fromkeys(words))
@@ -55,14 +73,3 @@ def _whole_words(documents: Documents, encoder: Encoder, language: str) -> list[
     if language == "en" and any(entry.startswith("##") for entry in entries):
         words |= {e for e in entries if len(e) >= _SHORTEST_UNSEEN_WORD and e.isascii() and e.isalpha() and e.islower()}
     return sorted(word for word in words if not has_digit(word) and not is_filler(word, language))
-
-
-def _input_embeddings(words: list[str], encoder: Encoder) -> Vectors:
-    """The mean of each word's token embeddings (equation 3), at unit length."""
-    table = encoder.model.get_input_embeddings().weight.detach()
-    if not words:
-        return np.zeros((0, table.shape[1]), dtype=np.float32)
-    pieces = encoder.tokenizer(words, add_special_tokens=False)["input_ids"]
-    flat = torch.tensor([*chain.from_iterable(pieces)], dtype=torch.int64, device=table.device)
-    starts = torch.tensor([0, *accumulate(map(len, pieces[:-1]))], device=table.device)
-    return unit(torch.nn.functional.embedding_bag(flat, table, starts).cpu().numpy())

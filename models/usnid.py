@@ -9,7 +9,7 @@ from models.encoder import Encoder
 from models.graph import build_graph
 from models.head import Head
 from models.intent_count import Communities, is_one_intent
-from models.kmeans import kmeans
+from models.kmeans import ITERATIONS, kmeans
 from models.neighbours import nearest_neighbours
 from models.results import Options, Progress
 
@@ -25,7 +25,7 @@ CONVERGED = 0.0005  # the share of changed assignments at which to stop (equatio
 
 
 @dataclass(frozen=True)
-class Clustering:
+class Found:
     clusters: Indices  # known intents first; none is empty
     head: Vectors
     low: float = 1.0  # how far below and above their number the truth may lie, as factors
@@ -34,11 +34,11 @@ class Clustering:
 
 def cluster(
     features: Vectors, embeddings: Vectors, labels: Indices, options: Options, encoder: Encoder, progress: Progress
-) -> Clustering:
+) -> Found:
     """`labels` numbers the known intents from zero, without gaps."""
     head = Head(features, labels, np.random.default_rng(options.seed), encoder.device)
     if len(features) < 2:
-        return Clustering(np.zeros(len(features), dtype=np.int64), head.weights)
+        return Found(np.zeros(len(features), dtype=np.int64), head.weights)
     progress("pre-training", 0)
     neighbour_count = min(NEIGHBOURS_WITH_K if options.k else NEIGHBOURS, len(features) - 1)
     neighbours = nearest_neighbours(features, neighbour_count, encoder.device)
@@ -54,20 +54,24 @@ def cluster(
     clusters, low, high = communities.first_clusters(options, progress)
     may_be_one = not options.k and options.granularity != "fine" and labels.max() <= 0
     if may_be_one and is_one_intent(clusters, embeddings, encoder.chance_similarity):
-        return Clustering(np.zeros_like(clusters), head.weights)
+        return Found(np.zeros_like(clusters), head.weights)
 
     for round_number in range(ROUNDS):
         progress("clustering", round_number / ROUNDS)
         head.train(ROUND_STEPS, neighbours, clusters)
         before, clusters = clusters, guided_kmeans(head.project(), clusters, labels)
-        if np.mean(before != clusters) < CONVERGED:
+        if has_converged(before, clusters):
             break
-    return Clustering(clusters, head.weights, low, high)
+    return Found(clusters, head.weights, low, high)
 
 
-def guided_kmeans(points: Vectors, before: Indices, labels: Indices) -> Indices:
+def has_converged(before: Indices, clusters: Indices) -> bool:
+    return bool(np.mean(before != clusters) < CONVERGED)
+
+
+def guided_kmeans(points: Vectors, before: Indices, labels: Indices, iterations: int = ITERATIONS) -> Indices:
     """K-means from the last centroids. Labelled rows keep their label, and no cluster is left empty."""
-    clusters = np.where(labels == NONE, kmeans(points, centroids(points, before)), labels)
+    clusters = np.where(labels == NONE, kmeans(points, centroids(points, before), iterations), labels)
     while len(lost := np.setdiff1d(before, clusters)):
         clusters = np.where(np.isin(before, lost), before, clusters)
     return clusters

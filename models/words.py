@@ -11,17 +11,18 @@ from scipy import sparse
 from stop_words import LANGUAGE_MAPPING, safe_get_stop_words
 
 from models import english
+from models.private import EMAIL, EMAIL_MASK, NUMBER_MASK
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(
     r"[\p{Katakana}ー]+|\p{Han}+|\p{Hiragana}+|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+"
-    rf"|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+",
+    rf"|[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+",
     regex.VERSION1,
 )
 _RUN_OF_WORDS = regex.compile(r"[\p{Han}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 _PARTICLE = regex.compile(r"\p{Hiragana}+")
 _ADDRESS = regex.compile(
-    r"(?<![\w.+-])[\w.+-]+@[a-z0-9][a-z0-9.-]*|(?:https?://|www\.)[!-~]+"
+    rf"(?:https?://|www\.)[!-~]+|{EMAIL_MASK.lower()}|{NUMBER_MASK.lower()}"
     r"|\b\d+[a-z]? (?:\w+ ){1,3}(?:street|st|road|rd|avenue|ave|lane|ln|drive|boulevard|blvd|court|square)\b",
     regex.ASCII,
 )
@@ -35,9 +36,16 @@ _CLITIC = regex.compile(r"(?<=\w)['’](?:s|m|d|re|ve|ll)\b")
 def split_words(text: str) -> list[str]:
     """Lower-case words, without e-mail, web and street addresses. Scripts without spaces give overlapping pairs."""
     plain = unicodedata.normalize("NFKC", text).lower()
+    if "@" in plain:
+        plain = EMAIL.sub(" ", plain)
     plain = _CLITIC.sub("", _NEGATION.sub("not", _ADDRESS.sub(" ", plain)))
     words = _WORD.findall(plain)
     return words if plain.isascii() else [part for word in words for part in _parts(word)]
+
+
+def name_words(name: str) -> list[str]:
+    """The words of an intent's name, split at separators and capitals."""
+    return regex.findall(r"[^\W_]+", regex.sub(r"(?<=\p{Ll})(?=\p{Lu})", " ", name).casefold())
 
 
 def is_unspaced(word: str) -> bool:

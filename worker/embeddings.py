@@ -1,5 +1,7 @@
 """Encodes the texts that the cache lacks."""
 
+import time
+
 import numpy as np
 
 from app.store import corpora, embeddings
@@ -10,6 +12,7 @@ from worker.lease import Lease
 
 # Saved as they are done, so that a retried job goes on where the last attempt stopped.
 _CHUNK_TEXTS = 8192
+_REST_OF_JOB = 0.3
 
 
 def embed_with_cache(database: Database, lease: Lease, encoder: Encoder, texts: list[str]) -> tuple[Vectors, int]:
@@ -18,21 +21,23 @@ def embed_with_cache(database: Database, lease: Lease, encoder: Encoder, texts: 
     all_keys = np.array([corpora.text_key(text) for text in texts], dtype=np.int64)
     keys, first_text, key_of_text = np.unique(all_keys, return_index=True, return_inverse=True)
     vectors = np.empty((len(keys), encoder.width), dtype=np.float16)
-    found = np.zeros(len(keys), dtype=bool)
     with database.read() as connection:
-        for cached_keys, cached_vectors in embeddings.load(connection, corpus_id, encoder.revision):
-            slots = np.searchsorted(keys, cached_keys).clip(max=len(keys) - 1)
-            wanted = keys[slots] == cached_keys
-            vectors[slots[wanted]], found[slots[wanted]] = cached_vectors[wanted], True
+        cached = embeddings.load(connection, corpus_id, encoder.revision)
+    if (found := cached.has(keys)).any():
+        vectors[found] = cached.get(keys[found])
+    del cached
 
     # By length, so that each chunk fills its batches of equally long texts.
     missing = sorted(np.flatnonzero(~found), key=lambda slot: len(texts[first_text[slot]]))
     total, done = sum(len(texts[first_text[slot]]) for slot in missing), 0
+    started = time.monotonic()
 
     def count_batch(batch: list[str]) -> None:
         nonlocal done
         done += sum(map(len, batch))
-        lease.report("encoding", done / total)
+        # Encoding is most of a fast job, and little of any other.
+        left = None if lease.fine_tunes else (time.monotonic() - started) * (total * (1 + _REST_OF_JOB) / done - 1)
+        lease.report("encoding", done / total, left)
 
     for chunk in batches(missing, _CHUNK_TEXTS):
         slots = np.array(chunk)

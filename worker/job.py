@@ -1,21 +1,21 @@
 """The job function: claim, discover, publish. Celery and the embedded loop both call `run_job`."""
 
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Any
 
 import torch
 from sqlalchemy.exc import OperationalError
 
 from app.logs import log_failure, logger
+from app.review.decisions import Snapshot, read_snapshot
+from app.review.publishing import publish
 from app.settings import Settings
-from app.store import corpora, jobs, results
+from app.store import corpora, jobs
 from app.store.database import Database
 from models.discovery import discover
 from models.encoder import load_encoder
 from models.kmeans import backend_name
 from models.language import detect_language
-from models.messages import group_rows
 from models.results import Discovery, ModelError, Options
 from worker.embeddings import embed_with_cache
 from worker.lease import JobLost, Lease
@@ -41,26 +41,37 @@ def run_job(database: Database, settings: Settings, job_id: str, worker: str) ->
                 pass
 
 
-def _discover(database: Database, settings: Settings, lease: Lease) -> tuple[Discovery, dict[str, Any]]:
+def _discover(database: Database, settings: Settings, lease: Lease) -> tuple[Snapshot, Discovery, dict[str, Any]]:
     claim, asked = lease.claim, lease.claim.options
     with database.read() as connection:
-        messages = group_rows(corpora.snapshot(connection, claim.corpus_id, claim.utterance_count))
+        snapshot = read_snapshot(connection, claim)
+    messages = snapshot.messages
     language = detect_language(messages.texts)
-    name, warnings = _choose_encoder(asked["encoder"], language, settings)
+    name, warnings = _choose_encoder(asked["frozen_encoder"], language, settings)
     encoder = load_encoder(name)
+    effort = asked["effort"]
+    if effort == "auto":
+        effort = "thorough" if encoder.device.type == "cuda" or asked["method"] == "csepl" else "fast"
+    # BERT-base knows only English, and its frozen embeddings are too poor for names and outliers.
+    backbone_name = settings.paper_encoder if effort == "paper" and language == "en" and not asked["encoder"] else name
+    backbone = load_encoder(backbone_name)
+    lease.fine_tunes = effort != "fast"
     used = {
         **asked,
-        "encoder": name,
-        "encoder_revision": encoder.revision,
+        "effort": effort,
+        "encoder": backbone_name,
+        "encoder_revision": backbone.revision,
+        "frozen_encoder": name,
+        "frozen_encoder_revision": encoder.revision,
         "language": language,
         "device": encoder.device.type,
         "kmeans_backend": backend_name(),
     }
     embeddings, used["encoded_texts"] = embed_with_cache(database, lease, encoder, messages.texts)
-    options = Options(asked["k"], asked["granularity"], asked["outliers"], asked["seed"])
-    discovery = discover(messages, embeddings, encoder, language, options, lease.report)
+    options = Options(asked["k"], asked["granularity"], asked["outliers"], asked["seed"], asked["method"], effort)
+    discovery = discover(messages, embeddings, encoder, language, options, lease.report, backbone)
     discovery.warnings.extend(warnings)
-    return discovery, used
+    return snapshot, discovery, used
 
 
 def _choose_encoder(named: str | None, language: str, settings: Settings) -> tuple[str, list[str]]:
@@ -74,7 +85,7 @@ def _choose_encoder(named: str | None, language: str, settings: Settings) -> tup
     return named, [f"The corpus is not all English ({language}). The encoder {multilingual} may do better."]
 
 
-def _publish(lease: Lease, discovery: Discovery, options: dict[str, Any]) -> None:
+def _publish(lease: Lease, snapshot: Snapshot, discovery: Discovery, options: dict[str, Any]) -> None:
     lease.report("publishing", 0)
     with lease.transaction(
         **jobs.end("succeeded"),
@@ -82,17 +93,18 @@ def _publish(lease: Lease, discovery: Discovery, options: dict[str, Any]) -> Non
         options=options,
         estimated_k=discovery.k,
         k_range=discovery.k_range,
-        summary=asdict(discovery.summary),
         warnings=discovery.warnings,
     ) as connection:
-        results.save(connection, lease.claim, discovery)
-        corpora.remember_first_encoder(connection, lease.claim.corpus_id, options["encoder"])
+        publish(connection, lease.claim, snapshot, discovery)
+        corpora.remember_first_encoder(connection, lease.claim.corpus_id, options["frozen_encoder"])
 
 
 def _explain(error: Exception, stage: str) -> str:
     if isinstance(error, ModelError):
         return str(error)
-    if isinstance(error, MemoryError | torch.OutOfMemoryError):
+    if isinstance(error, torch.OutOfMemoryError):
+        return f"The GPU ran out of memory while {stage}. Stop whatever else uses it, or run the job with effort fast."
+    if isinstance(error, MemoryError):
         return f"The worker ran out of memory while {stage}. Give it more, or use a smaller corpus."
     if isinstance(error, OperationalError):
         return (

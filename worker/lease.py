@@ -23,9 +23,12 @@ _STAGES = {
     "pre-training": (0.6, 0.7),
     "estimating": (0.7, 0.8),
     "clustering": (0.8, 0.9),
+    "fine-tuning": (0.9, 0.9),
     "naming": (0.9, 0.98),
     "publishing": (0.98, 1.0),
 }
+# Fine-tuning takes this part of the bar, and the other stages share the rest.
+_FINE_TUNING_SHARE = 0.85
 
 
 class JobLost(Exception):
@@ -36,7 +39,9 @@ class Lease:
     def __init__(self, database: Database, settings: Settings, claim: jobs.Claim) -> None:
         self.claim = claim
         self.stage = "loading"
+        self.fine_tunes = False
         self._fraction = 0.0
+        self._seconds_left: int | None = None
         self._database = database
         self._settings = settings
         self._lost = False
@@ -51,12 +56,17 @@ class Lease:
         self._done.set()
         self._thread.join()
 
-    def report(self, stage: str, done: float) -> None:
+    def report(self, stage: str, done: float, seconds_left: float | None = None) -> None:
         """The models call this between batches, which is where a lost job stops."""
         if self._lost:
             raise JobLost
         start, end = _STAGES[stage]
-        self.stage, self._fraction = stage, max(self._fraction, round(start + done * (end - start), 3))
+        fraction = start + done * (end - start)
+        if self.fine_tunes:
+            tuned = done if stage == "fine-tuning" else start >= _STAGES["naming"][0]
+            fraction += _FINE_TUNING_SHARE * (tuned - fraction)
+        self.stage, self._fraction = stage, max(self._fraction, round(fraction, 3))
+        self._seconds_left = None if seconds_left is None else round(seconds_left)
 
     @contextmanager
     def transaction(self, **job_values: Any) -> Iterator[Connection]:
@@ -74,7 +84,7 @@ class Lease:
     def _keep(self) -> None:
         written, renew_at = None, 0.0
         while not self._lost and not self._done.wait(_REPORT_SECONDS):
-            progress = {"stage": self.stage, "fraction": self._fraction}
+            progress = {"stage": self.stage, "fraction": self._fraction, "seconds_left": self._seconds_left}
             if progress == written and time.monotonic() < renew_at:
                 continue
             try:

@@ -11,7 +11,7 @@ from app.api import uploads
 from app.api.paging import Page, PageRequest
 from app.formats.rows import MAX_LISTED_SKIPS, Upload
 from app.service import CurrentService, Service
-from app.store import corpora, tables
+from app.store import corpora, intents, jobs, tables
 
 router = APIRouter(prefix="/corpora", tags=["corpora"])
 
@@ -24,6 +24,9 @@ class Corpus(BaseModel):
     labeled_count: int
     known_intents: list[str]
     encoder: str | None = Field(description="The encoder of its first job, which later jobs keep by default.")
+    latest_job_id: str | None = Field(description="Of its successful jobs.")
+    mask: bool = Field(description="Whether e-mail addresses and long numbers are masked before they are stored.")
+    review_version: int = Field(description="Rises with each edit. Send it as an edit's `version`.")
     created_at: datetime
 
 
@@ -58,7 +61,7 @@ class Utterance(BaseModel):
 def create_corpus(upload: uploads.UploadBody, service: CurrentService, response: Response) -> UploadedCorpus:
     """Upload messages, with or without labels. Bad rows are reported by number and the rest are kept."""
     with service.database.write() as connection:
-        corpus = _append(connection, service, corpora.create(connection, upload.name), upload)
+        corpus = _append(connection, service, corpora.create(connection, upload.name, upload.mask), upload)
     response.headers["Location"] = f"/corpora/{corpus.id}"
     return corpus
 
@@ -87,10 +90,11 @@ def get_corpus(corpus_id: str, service: CurrentService) -> Corpus:
 
 @router.delete("/{corpus_id}", status_code=204)
 def delete_corpus(corpus_id: str, service: CurrentService) -> None:
-    """Remove the corpus with its embeddings, jobs and results. A running job stops."""
+    """Remove the corpus with its embeddings, jobs, models and review. A running job stops."""
     with service.database.write() as connection:
         corpora.delete(connection, corpus_id)
     service.classifiers.forget()
+    service.database.scrub()
 
 
 @router.get("/{corpus_id}/utterances")
@@ -104,7 +108,9 @@ def list_utterances(corpus_id: str, paging: PageRequest, service: CurrentService
 
 
 def _describe(connection: Connection, corpus: dict[str, Any]) -> dict[str, Any]:
-    return {**corpus, "known_intents": list(corpora.known_intents(connection, corpus["id"]))}
+    latest = jobs.latest(connection, corpus["id"])
+    known = intents.known_names(connection, corpus["id"])
+    return {**corpus, "known_intents": known, "latest_job_id": latest and latest["id"]}
 
 
 def _append(connection: Connection, service: Service, corpus_id: str, upload: Upload) -> UploadedCorpus:

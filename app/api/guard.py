@@ -1,6 +1,5 @@
 """Decides whether a request may come in, before its body is read."""
 
-import ipaddress
 import secrets
 from http import HTTPStatus
 
@@ -10,17 +9,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.problems import body_too_large, problem
 from app.logs import log_failure
+from app.loopback import is_loopback
 from app.settings import Settings
 
 _OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/docs", "/openapi.json"})
 _OPEN_PREFIX = "/static-offline-docs/"
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 class Guard:

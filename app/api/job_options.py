@@ -7,7 +7,7 @@ from sqlalchemy import RowMapping
 
 from app.errors import InvalidInput
 from app.settings import Settings
-from models.results import Granularity
+from models.results import Granularity, Method
 
 MAX_K = 5000
 
@@ -16,9 +16,11 @@ class DiscoverRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, json_schema_extra={"examples": [{"corpus_id": "CORPUS_ID"}]})
 
     corpus_id: str = Field(description="The `id` that POST /corpora returned.")
-    method: Literal["usnid", "csepl"] = Field("usnid", description="`csepl` is not built yet and is refused.")
+    method: Method = Field("usnid", description="`csepl` fine-tunes the encoder, so it cannot be `fast`.")
     effort: Literal["auto", "fast", "thorough", "paper"] = Field(
-        "auto", description="`auto` means `fast`. The others are not built yet and are refused."
+        "auto",
+        description="`fast` keeps the encoder frozen. `thorough` fine-tunes it. `paper` is the published recipe on "
+        "BERT-base, and needs a GPU in practice. `auto` is `thorough` on a GPU or for `csepl`, and otherwise `fast`.",
     )
     k: int | None = Field(None, ge=1, le=MAX_K, description="The number of intents, known ones included.")
     granularity: Granularity = "normal"
@@ -27,11 +29,9 @@ class DiscoverRequest(BaseModel):
     seed: int = Field(0, ge=0, lt=2**32)
 
     def resolve(self, corpus: RowMapping, known_count: int, settings: Settings) -> dict[str, Any]:
-        """The options to run with. An encoder of None is left to the worker, which reads the language."""
-        if self.method != "usnid":
-            raise InvalidInput(f"method: {self.method} needs fine-tuning, which is not built yet. Use usnid.")
-        if self.effort not in ("auto", "fast"):
-            raise InvalidInput(f"effort: {self.effort} is not built yet. Use fast or auto.")
+        """The options to run with. The worker settles `auto` by its device, and the encoder by the language."""
+        if self.method == "csepl" and self.effort == "fast":
+            raise InvalidInput("csepl fine-tunes the encoder, so effort cannot be fast. Use thorough, or use usnid.")
         encoder = corpus["encoder"] if self.encoder is None else self.encoder
         if encoder is not None and encoder not in settings.allowed_encoders:
             raise InvalidInput(
@@ -40,7 +40,7 @@ class DiscoverRequest(BaseModel):
             )
         if self.k is not None:
             self._check_k(self.k, corpus["distinct_count"], known_count)
-        return {**self.model_dump(exclude={"corpus_id"}), "effort": "fast", "encoder": encoder}
+        return {**self.model_dump(exclude={"corpus_id"}), "frozen_encoder": encoder}
 
     def _check_k(self, k: int, distinct_count: int, known_count: int) -> None:
         if self.granularity != "normal":

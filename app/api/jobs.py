@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, BackgroundTasks, Depends, Response
@@ -12,10 +12,11 @@ from pydantic import BaseModel, Field
 
 from app.api.job_options import DiscoverRequest
 from app.api.paging import Page, PageRequest
-from app.errors import NotFound
+from app.errors import Conflict, NotFound
+from app.review.applying import reviewed_job
 from app.service import CurrentService
-from app.store import corpora, jobs, tables
-from models.results import Summary
+from app.store import corpora, intents, jobs, tables
+from models.results import IntentOverlap, LabelConflict
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
@@ -25,6 +26,25 @@ _EVENT_POLL_SECONDS = 0.2
 class Progress(BaseModel):
     stage: str
     fraction: float = Field(description="Of the whole job, from 0 to 1.")
+    seconds_left: int | None = Field(description="An estimate, during the long stages.")
+
+
+class Summary(BaseModel):
+    """Sizes count repeats, follow the review, and add up to the whole corpus."""
+
+    known_size: int
+    new_size: int
+    dismissed_size: int
+    junk_size: int
+    outlier_size: int
+    label_conflicts: list[LabelConflict]
+    overlapping_intents: list[IntentOverlap]
+
+
+class History(BaseModel):
+    previous_job_id: str | None
+    period_days: int = Field(description="1 or 7.")
+    periods: list[date] = Field(description="The first day of each entry in a cluster's `counts`.")
 
 
 class Job(BaseModel):
@@ -36,6 +56,7 @@ class Job(BaseModel):
     estimated_k: int | None = Field(description="The number of intents: the clusters, less those that are junk.")
     k_range: tuple[int, int] | None
     summary: Summary | None
+    history: History | None
     options: dict[str, Any] = Field(description="What was used: defaults, encoder revision and device included.")
     warnings: list[str]
     error: str | None
@@ -46,7 +67,7 @@ class Job(BaseModel):
 
     @classmethod
     def from_row(cls, row: Mapping[Any, Any]) -> "Job":
-        return cls(**row, progress=Progress(stage=row["stage"], fraction=row["fraction"]))
+        return cls(**row, progress=Progress(**row))
 
 
 @router.post("/discover", status_code=202)
@@ -54,7 +75,7 @@ def discover(request: DiscoverRequest, service: CurrentService, response: Respon
     """Start a job on the corpus as it is now. Only `corpus_id` is needed."""
     with service.database.write() as connection:
         corpus = corpora.get(connection, request.corpus_id, lock=True)
-        options = request.resolve(corpus, len(corpora.known_intents(connection, corpus["id"])), service.settings)
+        options = request.resolve(corpus, len(intents.known_names(connection, corpus["id"])), service.settings)
         job = Job.from_row(jobs.get(connection, jobs.create(connection, corpus, options, service.settings)))
     tasks.add_task(service.dispatch, job.id)
     response.headers["Location"] = f"/jobs/{job.id}"
@@ -75,7 +96,19 @@ def list_jobs(paging: PageRequest, service: CurrentService, corpus_id: str | Non
 @router.get("/{job_id}")
 def get_job(job_id: str, service: CurrentService) -> Job:
     with service.database.read() as connection:
-        return Job.from_row(jobs.get(connection, job_id))
+        job = jobs.get(connection, job_id)
+    return Job.from_row(reviewed_job(service.database, job_id) if job["status"] == "succeeded" else job)
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(job_id: str, service: CurrentService) -> None:
+    """Remove a job that has ended, with its results and its model. The corpus and its review stay."""
+    with service.database.write() as connection:
+        corpora.get(connection, jobs.get(connection, job_id)["corpus_id"], lock=True)
+        if jobs.get(connection, job_id)["status"] in jobs.UNFINISHED:
+            raise Conflict(f"Job {job_id} has not ended. Cancel it first.")
+        jobs.delete(connection, job_id)
+    service.classifiers.forget()
 
 
 @router.get("/{job_id}/events", response_class=EventSourceResponse)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
-from app.errors import ServiceError
+from app.errors import ServiceError, UnclearColumns
 from app.formats.rows import clean
 from app.logs import log_failure
 
@@ -22,6 +22,7 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str = Field(description="The cause and the fix.")
+    columns: list[str] | None = Field(None, description="A file's columns, when their roles are unclear.")
 
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -30,9 +31,9 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def problem(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
-    document = Problem(title=HTTPStatus(status).phrase, status=status, detail=clean(detail))
-    return JSONResponse(document.model_dump(), status, headers, media_type=MEDIA_TYPE)
+def problem(status: int, detail: str, headers: dict[str, str] | None = None, **more: Any) -> JSONResponse:
+    document = Problem(title=HTTPStatus(status).phrase, status=status, detail=clean(detail), **more)
+    return JSONResponse(document.model_dump(exclude_none=True), status, headers, media_type=MEDIA_TYPE)
 
 
 def body_too_large(limit: int) -> JSONResponse:
@@ -48,7 +49,8 @@ def install(app: FastAPI) -> None:
 
 
 def _service_error(_request: Request, error: ServiceError) -> JSONResponse:
-    return problem(error.status, str(error))
+    columns = [clean(name) for name in error.columns] if isinstance(error, UnclearColumns) else None
+    return problem(error.status, str(error), columns=columns)
 
 
 def _http_error(request: Request, error: HTTPException) -> JSONResponse:

@@ -9,17 +9,27 @@ from starlette.datastructures import FormData, UploadFile
 
 from app.errors import InvalidInput, UnsupportedMediaType
 from app.formats.columns import ColumnChoice
-from app.formats.files import FORMATS, parse_json, read_file
+from app.formats.documents import parse_json
+from app.formats.files import FORMATS, File
 from app.formats.rows import MAX_NAME_CHARS, Upload, clean
 from app.service import CurrentService
 
+_BOOLEAN = TypeAdapter(bool)
+_MASK = {
+    "type": "boolean",
+    "default": False,
+    "description": "Mask e-mail addresses and long numbers before they are stored, now and in later appends.",
+}
 _FORM_FIELDS: dict[str, Any] = {
     "file": {"type": "array", "items": {"type": "string", "format": "binary"}},
     "name": {"type": "string", "default": ""},
-    "format": {"type": "string", "enum": list(FORMATS), "description": "By default, the file name's ending decides."},
+    "format": {"type": "string", "enum": list(FORMATS), "description": "By default it is told from the file."},
     "text_column": {"type": "string", "default": ""},
     "label_column": {"type": "string", "default": ""},
+    "timestamp_column": {"type": "string", "default": ""},
+    "count_column": {"type": "string", "default": ""},
     "ignore_labels": {"type": "boolean", "default": False},
+    "mask": _MASK,
 }
 _UTTERANCE = {
     "type": "object",
@@ -35,6 +45,7 @@ _UTTERANCE = {
 }
 _JSON_FIELDS = {
     "name": {"type": "string"},
+    "mask": _MASK,
     "utterances": {"type": "array", "items": {"oneOf": [{"type": "string"}, _UTTERANCE]}},
 }
 _EXAMPLE = {
@@ -95,6 +106,7 @@ def _read_json(upload: Upload, body: bytes) -> None:
         raise InvalidInput('The body needs a list of utterances, as in {"utterances": ["where is my order"]}.')
     _refuse_unknown(set(document), _JSON_FIELDS)
     upload.name = _name(document.get("name"))
+    upload.mask = _flag(document, "mask")
     upload.add_rows(None, enumerate(document["utterances"], 1))
 
 
@@ -107,15 +119,19 @@ def _read_form(upload: Upload, form: FormData) -> None:
     file_format = fields.get("format", "").lower() or None
     if file_format not in (None, *FORMATS):
         raise InvalidInput(f"format: use one of {', '.join(FORMATS)}.")
-    try:
-        upload.ignore_labels = TypeAdapter(bool).validate_python(fields.get("ignore_labels", False))
-    except ValidationError:
-        raise InvalidInput("ignore_labels: use true or false.") from None
+    upload.ignore_labels, upload.mask = _flag(fields, "ignore_labels"), _flag(fields, "mask")
     names = [clean(file.filename or "")[:MAX_NAME_CHARS] or "file" for file in files]
     upload.name = _name(fields.get("name")) or names[0]
-    choice = ColumnChoice(fields.get("text_column"), fields.get("label_column"))
+    choice = ColumnChoice(*(fields.get(f"{role}_column") for role in ("text", "label", "timestamp", "count")))
     for name, file in zip(names, files, strict=True):
-        read_file(upload, name, file.file.read(), file_format, choice)
+        File(upload, name, file.file.read(), file_format, choice).read()
+
+
+def _flag(fields: dict[str, Any], name: str) -> bool:
+    try:
+        return _BOOLEAN.validate_python(fields.get(name, False))
+    except ValidationError:
+        raise InvalidInput(f"{name}: use true or false.") from None
 
 
 def _refuse_unknown(given: set[str], fields: dict[str, Any]) -> None:

@@ -1,11 +1,12 @@
 """Finds the text, label, id, time and count columns by their usual names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from app.errors import InvalidInput
+from app.errors import UnclearColumns
+from app.formats.rows import BadRow
 
 _USUAL_NAMES = {
     "text": "text utterance message query question phrase sentence example input content body usermessage userinput "
@@ -15,6 +16,9 @@ _USUAL_NAMES = {
     "timestamp": "timestamp datetime createdat sentat date time".split(),
     "count": ["count", "frequency", "occurrences"],
 }
+_CONFIDENCE_NAMES = {"confidence", "intentconfidence", "nluconfidence", "confidencescore"}
+_SPEAKER_NAMES = {"role", "speaker", "sender", "author", "participantrole"}
+_OTHER_SPEAKERS = {"bot", "assistant", "agent", "system", "tool"}
 
 
 @dataclass(frozen=True)
@@ -23,34 +27,14 @@ class ColumnChoice:
 
     text: str | None = None
     label: str | None = None
+    timestamp: str | None = None
+    count: str | None = None
 
     def finds_text(self, names: Sequence[str]) -> bool:
-        return bool(self._matches("text", names))
+        return bool(self.matches("text", names))
 
-    def assign_roles(self, names: Sequence[str]) -> dict[str, str]:
-        """Maps each column that has a role to that role."""
-        roles: dict[str, str] = {}
-        for role in _USUAL_NAMES:
-            chosen = self._chosen(role)
-            free = [name for name in names if name not in roles and (chosen or name not in (self.text, self.label))]
-            matches = self._matches(role, free)
-            if not matches and (chosen or role == "text"):
-                wanted = f"no column {chosen!r}" if chosen else "no column with a usual name for the text"
-                raise InvalidInput(
-                    f"There is {wanted}; the columns are {_listed(names)}. Name the right one with {role}_column"
-                    + (", or send format=text if each line is one message." if role == "text" else ".")
-                )
-            if len(matches) > 1 and role in ("text", "label"):
-                raise InvalidInput(f"Any of {_listed(matches)} could be the {role}. Name one with {role}_column.")
-            if matches:
-                roles[matches[0]] = role
-        return roles
-
-    def _chosen(self, role: str) -> str | None:
-        return {"text": self.text, "label": self.label}.get(role)
-
-    def _matches(self, role: str, names: Sequence[str]) -> list[str]:
-        if chosen := self._chosen(role):
+    def matches(self, role: str, names: Sequence[str]) -> list[str]:
+        if chosen := getattr(self, role, None):
             return [name for name in names if name == chosen] or [n for n in names if _plain(n) == _plain(chosen)]
         usual = _USUAL_NAMES[role]
         plain = [_plain(name).removesuffix("s") for name in names]
@@ -59,13 +43,52 @@ class ColumnChoice:
         return [name for name in matches if _plain(name) == role] or matches
 
 
-def with_roles(record: dict[str, Any], roles: dict[str, str]) -> dict[str, Any]:
-    """Rename the columns that have a role, and gather the others as metadata."""
-    fields = {role: record.get(name) for name, role in roles.items()}
-    rest = {name: value for name, value in record.items() if name not in roles and value not in (None, "")}
-    if isinstance(rest.get("metadata"), dict):
-        rest |= rest.pop("metadata")
-    return {**fields, "metadata": rest}
+class Columns:
+    """The role of each column of one table."""
+
+    def __init__(self, names: Sequence[str], choice: ColumnChoice, warn: Callable[[str], None]) -> None:
+        self._by_role: dict[str, str] = {}
+        for role in _USUAL_NAMES:
+            self._assign(role, names, choice)
+        label = self._by_role.get("label")
+        has_confidence = any(_plain(name) in _CONFIDENCE_NAMES for name in names)
+        if label and has_confidence and not choice.label and _plain(label) != "label":
+            del self._by_role["label"]
+            warn(
+                f"{label!r} has a confidence beside it, so it was kept as the bot's guess. If it holds true labels, "
+                "name it with label_column."
+            )
+        self._others = [name for name in names if name not in self._by_role.values()]
+        self._speaker = next((name for name in self._others if _plain(name) in _SPEAKER_NAMES), None)
+
+    def fields(self, record: dict[str, Any]) -> dict[str, Any] | BadRow:
+        """Renames the columns that have a role, and gathers the others as metadata."""
+        if self._speaker and str(record.get(self._speaker)).strip().lower() in _OTHER_SPEAKERS:
+            return BadRow("it is not a customer's turn")
+        fields = {role: record.get(name) for role, name in self._by_role.items()}
+        if self._others:
+            rest = {name: value for name in self._others if (value := record.get(name)) not in (None, "")}
+            if isinstance(rest.get("metadata"), dict):
+                rest |= rest.pop("metadata")
+            fields["metadata"] = rest
+        return fields
+
+    def _assign(self, role: str, names: Sequence[str], choice: ColumnChoice) -> None:
+        chosen = getattr(choice, role, None)
+        taken = {*self._by_role.values(), *(() if chosen else vars(choice).values())}
+        matches = choice.matches(role, [name for name in names if name not in taken])
+        if not matches and (chosen or role == "text"):
+            wanted = f"no column {chosen!r}" if chosen else "no column with a usual name for the text"
+            other_fix = ", or send format=text if each line is one message" if role == "text" else ""
+            raise UnclearColumns(
+                f"There is {wanted}; the columns are {_listed(names)}. "
+                f"Name the right one with {role}_column{other_fix}.",
+                names,
+            )
+        if len(matches) > 1 and role in ("text", "label"):
+            raise UnclearColumns(f"Any of {_listed(matches)} could be the {role}. Name one with {role}_column.", names)
+        if matches:
+            self._by_role[role] = matches[0]
 
 
 def _plain(name: str) -> str:

@@ -1,72 +1,158 @@
-"""Turns an uploaded file into rows."""
+"""Tells what an uploaded file is, and hands it to its reader."""
 
 import io
-import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import PurePath
+from pathlib import PurePosixPath
 from typing import Any
 
-import chardet
-
-from app.errors import InvalidInput
-from app.formats.columns import ColumnChoice, with_roles
-from app.formats.delimited import read_table
+from app.errors import InvalidInput, ServiceError
+from app.formats.archives import Archive
+from app.formats.bots import chat, dialogflow, lex, rasa
+from app.formats.columns import ColumnChoice, Columns
+from app.formats.delimited import splittings
+from app.formats.documents import at, decode, list_at, parse_json
 from app.formats.rows import BadRow, NumberedRows, Upload
+from app.formats.sheets import read_parquet, read_workbook
+from app.formats.table import has_header, read_table
 
-FORMATS = ("csv", "tsv", "jsonl", "json", "text")
-_SUFFIX_FORMATS = {"csv": "csv", "tsv": "csv", "jsonl": "jsonl", "ndjson": "jsonl", "json": "json", "txt": "text"}
-
-
-def read_file(upload: Upload, name: str, data: bytes, file_format: str | None, choice: ColumnChoice) -> None:
-    try:
-        file_format = file_format or _SUFFIX_FORMATS.get(PurePath(name).suffix[1:].lower())
-        if file_format is None:
-            raise InvalidInput(
-                f"The file's name does not end in .{', .'.join(_SUFFIX_FORMATS)}. "
-                f"Save it as one of these, or set format to one of {', '.join(FORMATS)}."
-            )
-        content = _decode(data)
-        if file_format == "json":
-            rows = _records(list(enumerate(_json_rows(content), 1)), choice)
-        elif file_format == "jsonl":
-            rows = _records([(number, _json_line(line)) for number, line in _lines(content)], choice)
-        elif file_format == "text" and not _is_table(content, choice):
-            rows = _lines(content)
-        else:
-            rows = read_table(content, choice, partial(upload.warn, name))
-        upload.add_rows(name, rows)
-    except InvalidInput as error:
-        raise InvalidInput(f"{name}: {error}") from None
+# Each kind of JSON record: how to tell it, and how to read it.
+_RECORD_FORMATS = {
+    "rasa_events": (rasa.is_log, rasa.read_log),
+    "lex": (lex.is_intent, lex.read_intents),
+    "lex_logs": (lex.is_log, lex.read_log),
+    "messages": (chat.is_log, chat.read_log),
+}
+_TABLE_FORMATS = ("csv", "tsv", "watson", "dialogflow_cx")
+FORMATS = (*_TABLE_FORMATS, "xlsx", "parquet", "json", "jsonl", "text", "rasa", "dialogflow_es", *_RECORD_FORMATS)
+_SUFFIXES = {
+    **{suffix: suffix for suffix in ("csv", "tsv", "xlsx", "parquet", "json", "jsonl")},
+    **{"xls": "xlsx", "ods": "xlsx", "ndjson": "jsonl", "txt": "text", "yml": "rasa", "yaml": "rasa"},
+}
+_ZIP, _PARQUET, _OLD_EXCEL = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
+_WORKBOOK_PARTS = {"workbook.xml", "workbook.bin", "content.xml"}
+_RECORDS_TO_TELL_BY = 50
 
 
-def parse_json(content: str | bytes) -> Any:
-    try:
-        return json.loads(content)
-    except json.JSONDecodeError as error:
+@dataclass(frozen=True)
+class File:
+    upload: Upload
+    name: str
+    data: bytes
+    file_format: str | None  # as the user named it
+    choice: ColumnChoice
+
+    def read(self) -> None:
+        before = self.upload.submitted
+        try:
+            self._read()
+        except ServiceError as error:
+            error.args = (f"{self.name}: {error}",)
+            raise
+        if self.upload.submitted == before:
+            self.upload.warn(self.name, "The file holds no message or example.")
+
+    def _read(self, *, is_packed: bool = False) -> None:
+        if self.data.startswith(_ZIP):
+            archive = Archive(self.data, self.upload)
+            if any(path.name in _WORKBOOK_PARTS for path in archive.paths):
+                return self._read_workbook()
+            if is_packed:
+                raise InvalidInput("A zip file inside another is not read. Send it by itself.")
+            return self._read_archive(archive)
+        if self.data.startswith(_OLD_EXCEL):
+            return self._read_workbook()
+        kind = "parquet" if self.data.startswith(_PARQUET) and self.data.endswith(_PARQUET) else self._kind()
+        self.upload.add_rows(self.name, self._rows(kind))
+
+    def _kind(self) -> str:
+        if kind := self.file_format or _SUFFIXES.get(PurePosixPath(self.name).suffix[1:].lower()):
+            return kind
         raise InvalidInput(
-            f"The JSON is malformed at line {error.lineno}, column {error.colno}: {error.msg}."
-        ) from None
-    except RecursionError:
-        raise InvalidInput("The JSON is nested too deeply. Send a flat list of utterances.") from None
-    except ValueError:
-        raise InvalidInput("The JSON is not UTF-8, or holds a number with thousands of digits.") from None
+            f"It is no zip file, and its name does not end in .{', .'.join(_SUFFIXES)}. "
+            f"Save it as one of these, or set format to one of {', '.join(FORMATS)}."
+        )
+
+    def _rows(self, kind: str) -> NumberedRows:
+        if kind in ("xlsx", "dialogflow_es"):
+            raise InvalidInput(f"It is not a whole {kind} file. Save or export it again, or set another format.")
+        if kind == "parquet":
+            return self._read_records(list(read_parquet(self.data, self.upload)))
+        content = decode(self.data)
+        if kind == "rasa":
+            return rasa.read_nlu(content)
+        if kind in ("json", "jsonl", *_RECORD_FORMATS):
+            return self._read_records(_json_records(content, kind))
+        if kind == "text" and not self._is_table(content):
+            return _lines(content)
+        return read_table(splittings(content), self.file_format, self.choice, self._warn)
+
+    def _read_records(self, records: list[tuple[int, Any]]) -> NumberedRows:
+        for kind, (is_one, read) in _RECORD_FORMATS.items():
+            may_tell = self.file_format is None and not self.choice.text
+            if self.file_format == kind or (may_tell and any(is_one(r) for _, r in records[:_RECORDS_TO_TELL_BY])):
+                return read(records)
+        names = list(dict.fromkeys(name for _, record in records if isinstance(record, dict) for name in record))
+        if not names:
+            return records
+        columns = Columns(names, self.choice, self._warn)
+        return ((number, columns.fields(row) if isinstance(row, dict) else row) for number, row in records)
+
+    def _read_workbook(self) -> None:
+        """Every sheet with a usual header, or else the first."""
+        sheets = dict(read_workbook(self.data))
+        chosen = [name for name, cells in sheets.items() if has_header(cells, self.choice)] or list(sheets)[:1]
+        for name, cells in sheets.items():
+            source = self.name if len(sheets) == 1 else f"{self.name}, sheet {name}"
+            warn = partial(self.upload.warn, source)
+            if name in chosen:
+                self.upload.add_rows(source, read_table({",": cells}, self.file_format, self.choice, warn))
+            else:
+                warn("The sheet has no column of messages, and was passed over.")
+
+    def _read_archive(self, archive: Archive) -> None:
+        """A bot's export, or else any files that could be sent one by one."""
+        if paths := [path for path in archive.paths if dialogflow.is_agent_file(path)]:
+            for path in paths:
+                self.upload.add_rows(f"{self.name}/{path}", dialogflow.read_agent_file(archive, path))
+        elif paths := [path for path in archive.paths if path.name.lower() == "intent.json"]:
+            for path in paths:
+                self.upload.add_rows(f"{self.name}/{path}", lex.read_intents([(1, archive.json(path))]))
+        else:
+            for path in archive.paths:
+                packed = replace(self, name=f"{self.name}/{path}", data=archive.read(path))
+                try:
+                    packed._read(is_packed=True)
+                except ServiceError as error:
+                    error.args = (f"{path}: {error}",)
+                    raise
+
+    def _is_table(self, content: str) -> bool:
+        """Excel gives its tab-separated files the ending .txt."""
+        cells = content.lstrip().partition("\n")[0].split("\t")
+        return bool(self.choice.text or self.choice.label) or (len(cells) > 1 and self.choice.finds_text(cells))
+
+    def _warn(self, warning: str) -> None:
+        self.upload.warn(self.name, warning)
 
 
-def _decode(data: bytes) -> str:
-    encoding = chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
-    if encoding is None:
-        raise InvalidInput("This is not a text file. Save it as UTF-8 CSV, JSON Lines or plain text.")
-    return data.decode(encoding, errors="replace")
-
-
-def _lines(content: str) -> NumberedRows:
+def _lines(content: str) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(io.StringIO(content, newline=None), 1) if line.strip())
 
 
-def _is_table(content: str, choice: ColumnChoice) -> bool:
-    """Excel gives its tab-separated files the ending .txt."""
-    cells = content.lstrip().partition("\n")[0].split("\t")
-    return bool(choice.text or choice.label) or (len(cells) > 1 and choice.finds_text(cells))
+def _json_records(content: str, kind: str) -> list[tuple[int, Any]]:
+    """Logs come as one document or as one in each line, under either file ending."""
+    first_two = [_json_line(line) for (_, line), _ in zip(_lines(content), range(2), strict=False)]
+    is_lines = len(first_two) == 2 and isinstance(first_two[0], dict)
+    if is_lines or (kind == "jsonl" and not content.lstrip().startswith(("[\n", "[\r", "{\n", "{\r"))):
+        return [(number, _json_line(line)) for number, line in _lines(content)]
+    document = parse_json(content)
+    if not isinstance(document, list | dict):
+        raise InvalidInput('A JSON file must hold a list of utterances, or {"utterances": [...]}.')
+    if at(document, "intents") == []:
+        return []
+    return list(enumerate(document if isinstance(document, list) else list_at(document, "utterances") or [document], 1))
 
 
 def _json_line(line: str) -> Any:
@@ -74,17 +160,3 @@ def _json_line(line: str) -> Any:
         return parse_json(line)
     except InvalidInput:
         return BadRow("the line is not valid JSON")
-
-
-def _json_rows(content: str) -> list[Any]:
-    document = parse_json(content)
-    rows = document.get("utterances") if isinstance(document, dict) else document
-    if not isinstance(rows, list):
-        raise InvalidInput('A JSON file must hold a list of utterances, or {"utterances": [...]}.')
-    return rows
-
-
-def _records(rows: list[tuple[int, Any]], choice: ColumnChoice) -> NumberedRows:
-    names = list(dict.fromkeys(name for _, row in rows if isinstance(row, dict) for name in row))
-    roles = choice.assign_roles(names) if names else {}
-    return ((number, with_roles(row, roles) if isinstance(row, dict) else row) for number, row in rows)

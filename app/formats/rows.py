@@ -11,6 +11,7 @@ from typing import Any
 from app.errors import TooLarge
 from app.formats.timestamps import TimestampReader
 from app.settings import Settings
+from models.private import mask
 
 MAX_NAME_CHARS = 200
 MAX_COUNT = 10**9
@@ -18,7 +19,7 @@ MAX_METADATA_CHARS = 65_536
 MAX_METADATA_DEPTH = 32
 MAX_LISTED_SKIPS = 1000
 
-FIELDS = ("text", "label", "id", "timestamp", "count", "metadata")
+FIELDS = frozenset({"text", "label", "id", "timestamp", "count", "metadata"})
 NumberedRows = Iterable[tuple[int, Any]]
 
 # Postgres refuses NUL, and neither database takes half a surrogate pair.
@@ -51,16 +52,30 @@ class Upload:
     settings: Settings
     ignore_labels: bool = False
     name: str | None = None
+    mask: bool = False
     utterances: list[Utterance] = field(default_factory=list)
     skipped: list[dict[str, Any]] = field(default_factory=list)
     skipped_count: int = 0
     warnings: list[str] = field(default_factory=list)
+    unpacked_bytes: int = 0
+
+    @property
+    def submitted(self) -> int:
+        return len(self.utterances) + self.skipped_count
+
+    def count_unpacked(self, size: int) -> None:
+        self.unpacked_bytes += size
+        if self.unpacked_bytes > self.settings.max_unpacked_bytes:
+            raise TooLarge(
+                f"The upload unpacks to more than {self.settings.max_unpacked_bytes:,} bytes. "
+                "Send it in parts, or raise INTENTSCOUT_MAX_UNPACKED_BYTES."
+            )
 
     def add_rows(self, file: str | None, rows: NumberedRows) -> None:
         """Take one source's rows: each a text, a dictionary of FIELDS, or the BadRow that a reader met."""
         dated: list[tuple[Utterance, Any]] = []
         for number, row in rows:
-            if len(self.utterances) + self.skipped_count >= self.settings.max_corpus_rows:
+            if self.submitted >= self.settings.max_corpus_rows:
                 raise TooLarge(
                     f"The upload has more than {self.settings.max_corpus_rows:,} rows. "
                     "Send fewer, or raise INTENTSCOUT_MAX_CORPUS_ROWS."
@@ -86,11 +101,15 @@ class Upload:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
+    def mask_rows(self) -> None:
+        for row in self.utterances:
+            row.text, row.metadata = mask(row.text), _masked(row.metadata)
+
     def _check(self, file: str | None, number: int, fields: dict[str, Any]) -> Utterance:
         text = checked_text(fields.get("text"), self.settings.max_text_chars)
         label = None if self.ignore_labels else _short_text(fields.get("label"), "label")
         external_id = _short_text(fields.get("id"), "id")
-        if label and _FALLBACK.fullmatch(label):
+        if label and is_fallback(label):
             self.warn(file, f"Rows labelled {label!r} were taken as unlabelled, since that marks a missed message.")
             label = None
         return Utterance(file, number, text, label, external_id, _count(fields.get("count")), _metadata(fields))
@@ -115,7 +134,11 @@ class Upload:
 
 
 def clean(text: str) -> str:
-    return _UNSTORABLE.sub("", text).strip()
+    return (text if text.isprintable() else _UNSTORABLE.sub("", text)).strip()
+
+
+def is_fallback(intent: Any) -> bool:
+    return isinstance(intent, str) and _FALLBACK.fullmatch(intent) is not None
 
 
 def _is_blank(value: Any) -> bool:
@@ -163,13 +186,23 @@ def _metadata(fields: dict[str, Any]) -> dict[str, Any] | None:
     given = fields.get("metadata")
     if given is not None and not isinstance(given, dict):
         raise BadRow("the metadata must be an object")
-    extra = {name: value for name, value in fields.items() if name not in FIELDS and not _is_blank(value)}
+    extra = {name: fields[name] for name in fields.keys() - FIELDS if not _is_blank(fields[name])}
     if not given and not extra:
         return None
-    metadata = _storable({**extra, **(given or {})}, MAX_METADATA_DEPTH)
+    metadata = _storable({**dict(sorted(extra.items())), **(given or {})}, MAX_METADATA_DEPTH)
     if len(json.dumps(metadata, ensure_ascii=False)) > MAX_METADATA_CHARS:
         raise BadRow(f"the metadata is longer than {MAX_METADATA_CHARS:,} characters")
     return metadata
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _masked(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item) for item in value]
+    if type(value) in (str, int) and (masked := mask(str(value))) != str(value):
+        return masked
+    return value
 
 
 def _storable(value: Any, depth: int) -> Any:

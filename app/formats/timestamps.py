@@ -9,6 +9,7 @@ from typing import Any
 from dateutil import parser
 
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
+_ISO_START = re.compile(r"\d{4}-")
 _EPOCH = re.compile(r"\d{9,10}(\.\d+)?|(?P<milliseconds>\d{12,13})")
 _NO_YEAR = datetime(1, 1, 1)
 
@@ -16,8 +17,8 @@ _NO_YEAR = datetime(1, 1, 1)
 class TimestampReader:
     def __init__(self, column: Iterable[Any]) -> None:
         orders = set()
-        for value in column:
-            if match := _NUMERIC_DATE.search(str(value)):
+        for text in map(str, column):
+            if not _ISO_START.match(text) and (match := _NUMERIC_DATE.search(text)):
                 if int(match[3]) > 12:
                     orders.add("month first")
                 elif int(match[1]) > 12 or match[2] == ".":
@@ -27,7 +28,7 @@ class TimestampReader:
     def read(self, value: Any) -> datetime:
         """The moment in UTC, which is assumed when no zone is given. A ValueError says what is wrong."""
         text = str(value).strip()
-        numeric = _NUMERIC_DATE.search(text)
+        numeric = None if _ISO_START.match(text) else _NUMERIC_DATE.search(text)
         if numeric and self._day_first is None and int(numeric[1]) != int(numeric[3]):
             raise ValueError("could have the day or the month first")
         try:

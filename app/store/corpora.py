@@ -1,15 +1,17 @@
 """Corpora, their utterances and their known intents."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import Column, Connection, RowMapping, Select, Text, cast, select
 
-from app.errors import TooLarge
+from app.errors import InvalidInput, TooLarge
 from app.formats.rows import Upload, Utterance
-from app.store.database import batches, get_row
-from app.store.tables import corpora, intents, new_id, utterances
+from app.store import intents
+from app.store.database import batches, bulk_insert, get_row
+from app.store.tables import corpora, new_id, utterances
 
 utterance_id = utterances.c.corpus_id + "_" + cast(utterances.c.position, Text)
 
@@ -19,9 +21,9 @@ def text_key(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
-def create(connection: Connection, name: str | None) -> str:
+def create(connection: Connection, name: str | None, mask: bool) -> str:
     corpus_id = new_id("cor")
-    connection.execute(corpora.insert().values(id=corpus_id, name=name))
+    connection.execute(corpora.insert().values(id=corpus_id, name=name, mask=mask))
     return corpus_id
 
 
@@ -37,7 +39,12 @@ def delete(connection: Connection, corpus_id: str) -> None:
 def append(connection: Connection, corpus_id: str, upload: Upload, max_rows: int) -> None:
     """Store the upload's rows. Those whose id is taken move to its skipped rows."""
     corpus = get(connection, corpus_id, lock=True)
+    if upload.mask and not corpus["mask"]:
+        raise InvalidInput("mask: this corpus already holds unmasked rows. Set it when you create a corpus.")
+    if corpus["mask"]:
+        upload.mask_rows()
     _skip_taken_ids(connection, corpus_id, upload)
+    _skip_stored_examples(connection, corpus, upload)
     rows, start = upload.utterances, corpus["utterance_count"]
     if start + len(rows) > max_rows:
         raise TooLarge(
@@ -46,11 +53,12 @@ def append(connection: Connection, corpus_id: str, upload: Upload, max_rows: int
         )
     keys = [text_key(row.text) for row in rows]
     new_keys = set(keys) - _stored(connection, corpus_id, utterances.c.text_key, set(keys) if start else ())
-    for indices in batches(range(len(rows))):
-        connection.execute(utterances.insert(), [_record(corpus_id, start + i, rows[i], keys[i]) for i in indices])
+    for indices in batches(range(len(rows)), 50_000):
+        records = (_record(corpus_id, start + i, rows[i], keys[i]) for i in indices)
+        bulk_insert(connection, utterances, utterances.c.keys(), records)
     labels = [row.label for row in rows if row.label]
     if labels:
-        add_intents(connection, corpus_id, sorted(set(labels) - set(known_intents(connection, corpus_id))), "known")
+        intents.add_known(connection, corpus_id, set(labels))
     connection.execute(
         corpora.update()
         .where(corpora.c.id == corpus_id)
@@ -58,33 +66,19 @@ def append(connection: Connection, corpus_id: str, upload: Upload, max_rows: int
             utterance_count=start + len(rows),
             distinct_count=corpus["distinct_count"] + len(new_keys),
             labeled_count=corpus["labeled_count"] + len(labels),
+            review_version=corpus["review_version"] + bool(labels),
         )
     )
-
-
-def add_intents(connection: Connection, corpus_id: str, names: Sequence[str], status: str) -> dict[str, str]:
-    """Create intents; returns their ids by name."""
-    ids = {name: new_id("int") for name in names}
-    if ids:
-        records = [{"id": ids[name], "corpus_id": corpus_id, "name": name, "status": status} for name in ids]
-        connection.execute(intents.insert(), records)
-    return ids
-
-
-def known_intents(connection: Connection, corpus_id: str) -> dict[str, str]:
-    """The ids of the intents that came as labels, by name."""
-    query = select(intents.c.name, intents.c.id).where(intents.c.corpus_id == corpus_id, intents.c.status == "known")
-    return dict(sorted((name, intent_id) for name, intent_id in connection.execute(query)))
 
 
 def select_utterances(corpus_id: str) -> Select[Any]:
     return select(utterance_id.label("id"), utterances).where(utterances.c.corpus_id == corpus_id)
 
 
-def snapshot(connection: Connection, corpus_id: str, row_count: int) -> Iterable[tuple[str, str | None, int]]:
-    """Text, label and count of the first rows, in upload order."""
+def snapshot(connection: Connection, corpus_id: str, row_count: int) -> Iterable[tuple[str, int, str | None, int]]:
+    """Text, text key, label and count of the first rows, in upload order."""
     query = (
-        select(utterances.c.text, utterances.c.label, utterances.c["count"])
+        select(*utterances.c["text", "text_key", "label", "count"])
         .where(utterances.c.corpus_id == corpus_id, utterances.c.position < row_count)
         .order_by(utterances.c.position)
     )
@@ -97,23 +91,33 @@ def remember_first_encoder(connection: Connection, corpus_id: str, encoder: str)
     )
 
 
-def _record(corpus_id: str, position: int, row: Utterance, key: int) -> dict[str, Any]:
-    return {
-        "corpus_id": corpus_id,
-        "position": position,
-        "external_id": row.external_id,
-        "text": row.text,
-        "text_key": key,
-        "label": row.label,
-        "timestamp": row.timestamp,
-        "count": row.count,
-        "metadata": row.metadata,
-    }
+def _record(corpus_id: str, position: int, row: Utterance, key: int) -> tuple[Any, ...]:
+    """In the order of the table's columns, and as text where SQLAlchemy would convert."""
+    timestamp = row.timestamp and row.timestamp.isoformat(" ", "microseconds").removesuffix("+00:00")
+    metadata = row.metadata and json.dumps(row.metadata)
+    return corpus_id, position, row.external_id, row.text, key, row.label, timestamp, row.count, metadata
 
 
 def _stored(connection: Connection, corpus_id: str, column: Column[Any], values: Iterable[Any]) -> set[Any]:
     query = select(column).distinct().where(utterances.c.corpus_id == corpus_id, column.is_not(None))
     return {value for batch in batches(list(values)) for value in connection.scalars(query.where(column.in_(batch)))}
+
+
+def _skip_stored_examples(connection: Connection, corpus: RowMapping, upload: Upload) -> None:
+    """The bot's training data is sent again each week, and mostly holds what it held before."""
+    if not corpus["labeled_count"] or not any(row.label for row in upload.utterances):
+        return
+    query = select(utterances.c.text, utterances.c.label).where(
+        utterances.c.corpus_id == corpus["id"], utterances.c.label.is_not(None)
+    )
+    stored = {tuple(row) for row in connection.execute(query)}
+    kept = []
+    for row in upload.utterances:
+        if (row.text, row.label) in stored and row.file and not row.external_id and not row.timestamp:
+            upload.skip(row.file, row.row, "the example is already in the corpus, with the same label")
+        else:
+            kept.append(row)
+    upload.utterances = kept
 
 
 def _skip_taken_ids(connection: Connection, corpus_id: str, upload: Upload) -> None:

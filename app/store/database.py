@@ -1,13 +1,14 @@
 """Opens SQLite or Postgres, migrates it, and hands out transactions."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from typing import Any, TypeVar
 
 from alembic import command
 from alembic.config import Config
 from sqlalchemy import URL, Connection, Engine, NullPool, RowMapping, Table, create_engine, event, make_url, text
+from sqlalchemy.exc import OperationalError
 
 from app.errors import NotFound
 from app.settings import Settings
@@ -42,6 +43,12 @@ class Database:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
 
+    def scrub(self) -> None:
+        """SQLite's write-ahead log would keep deleted texts until it is next overwritten."""
+        if self._engine.dialect.name == "sqlite":
+            with closing(self._engine.raw_connection()) as connection:
+                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self._engine.dispose()
 
@@ -56,6 +63,26 @@ def get_row(connection: Connection, table: Table, noun: str, row_id: str, *, loc
     if row is None:
         raise NotFound(f"There is no {noun} with the id {row_id[:60]!r}. Check the id; it may have been deleted.")
     return row
+
+
+def bulk_insert(connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Straight through the driver, which is several times faster than a dictionary for each row."""
+    dialect = connection.dialect
+    names = ", ".join(map(dialect.identifier_preparer.quote, columns))
+    if dialect.name == "sqlite":
+        statement = f"INSERT INTO {table.name} ({names}) VALUES ({', '.join('?' * len(columns))})"
+        if records := list(rows):
+            connection.exec_driver_sql(statement, records)
+        return
+    try:
+        with (
+            closing(connection.connection.cursor()) as cursor,
+            cursor.copy(f"COPY {table.name} ({names}) FROM STDIN") as copy,
+        ):
+            for row in rows:
+                copy.write_row(row)
+    except dialect.loaded_dbapi.OperationalError as error:
+        raise OperationalError(None, None, error) from None
 
 
 def batches(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
@@ -82,6 +109,8 @@ def _create_engine(url: URL, *, foreign_keys: bool, **pool_options: Any) -> Engi
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
         connection.isolation_level = None
+        # SQLite's own knows only ASCII.
+        connection.create_function("lower", 1, str.lower, deterministic=True)
         with closing(connection.cursor()) as cursor:
             for pragma in ("journal_mode=WAL", "secure_delete=ON", f"foreign_keys={int(foreign_keys)}"):
                 cursor.execute(f"PRAGMA {pragma}")

@@ -1,9 +1,9 @@
 """The embedding cache: chunks of half-precision vectors, keyed by corpus, encoder revision and text."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sqlalchemy import Connection, select
 
 from app.store.tables import embedding_chunks, new_id
@@ -24,12 +24,27 @@ def save(connection: Connection, corpus_id: str, revision: str, keys: Keys, vect
     )
 
 
-def load(connection: Connection, corpus_id: str, revision: str) -> Iterator[tuple[Keys, HalfVectors]]:
+@dataclass(frozen=True)
+class Cached:
+    keys: Keys  # sorted
+    vectors: HalfVectors
+
+    def has(self, keys: Keys) -> NDArray[np.bool_]:
+        return np.searchsorted(self.keys, keys, "right") > np.searchsorted(self.keys, keys)
+
+    def get(self, keys: ArrayLike) -> HalfVectors:
+        return self.vectors[np.searchsorted(self.keys, np.asarray(keys, dtype=np.int64))]
+
+
+def load(connection: Connection, corpus_id: str, revision: str) -> Cached:
     query = (
         select(embedding_chunks.c.text_keys, embedding_chunks.c.vectors)
         .where(embedding_chunks.c.corpus_id == corpus_id, embedding_chunks.c.encoder_revision == revision)
         .order_by(embedding_chunks.c.id)
     )
-    for key_bytes, vector_bytes in connection.execute(query.execution_options(yield_per=8)):
-        keys = np.frombuffer(key_bytes, "<i8")
-        yield keys, np.frombuffer(vector_bytes, "<f2").reshape(len(keys), -1)
+    key_bytes, vector_bytes = bytearray(), bytearray()
+    for chunk in connection.execute(query.execution_options(yield_per=8)):
+        key_bytes += chunk.text_keys
+        vector_bytes += chunk.vectors
+    keys, first = np.unique(np.frombuffer(key_bytes, "<i8"), return_index=True)
+    return Cached(keys, np.frombuffer(vector_bytes, "<f2").reshape(len(key_bytes) // 8, -1 if len(keys) else 0)[first])

@@ -54,12 +54,26 @@ def get_succeeded(connection: Connection, job_id: str) -> RowMapping:
     return job
 
 
+def latest(connection: Connection, corpus_id: str, other_than: str = "") -> RowMapping | None:
+    """The last of a corpus's successful jobs."""
+    query = jobs.select().where(jobs.c.corpus_id == corpus_id, jobs.c.status == "succeeded", jobs.c.id != other_than)
+    return connection.execute(query.order_by(jobs.c.id.desc()).limit(1)).mappings().first()
+
+
 def latest_succeeded(connection: Connection, corpus_id: str) -> RowMapping:
-    query = jobs.select().where(jobs.c.corpus_id == corpus_id, jobs.c.status == "succeeded")
-    job = connection.execute(query.order_by(jobs.c.id.desc()).limit(1)).mappings().first()
+    job = latest(connection, corpus_id)
     if job is None:
         raise Conflict(f"Corpus {corpus_id} has no successful job yet. Start one with POST /jobs/discover.")
     return job
+
+
+def update(connection: Connection, job_id: str, **values: Any) -> RowMapping:
+    connection.execute(jobs.update().where(jobs.c.id == job_id).values(**values))
+    return get(connection, job_id)
+
+
+def delete(connection: Connection, job_id: str) -> None:
+    connection.execute(jobs.delete().where(jobs.c.id == job_id))
 
 
 def cancel(connection: Connection, job_id: str) -> RowMapping:
@@ -101,7 +115,7 @@ def update_claimed(connection: Connection, claim: Claim, **values: Any) -> bool:
 
 def end(status: str) -> dict[str, Any]:
     """The column values that finish a job."""
-    return {"status": status, "stage": status, "finished_at": now()}
+    return {"status": status, "stage": status, "seconds_left": None, "finished_at": now()}
 
 
 def lease_end(settings: Settings) -> datetime:
@@ -131,4 +145,5 @@ def _take_back(connection: Connection, condition: ColumnElement[bool], settings:
 
 
 def _queued(resend_at: datetime) -> dict[str, Any]:
-    return {"status": "queued", "stage": "queued", "fraction": 0.0, "worker": None, "due_at": resend_at}
+    progress = {"stage": "queued", "fraction": 0.0, "seconds_left": None}
+    return {"status": "queued", "worker": None, "due_at": resend_at, **progress}

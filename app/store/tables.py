@@ -65,6 +65,8 @@ corpora = Table(
     Column("id", Text, primary_key=True),
     Column("name", Text),
     Column("encoder", Text),
+    Column("mask", Boolean, nullable=False, default=False),
+    Column("review_version", Integer, nullable=False, default=0),
     Column("utterance_count", Integer, nullable=False, default=0),
     Column("distinct_count", Integer, nullable=False, default=0),
     Column("labeled_count", Integer, nullable=False, default=0),
@@ -101,7 +103,36 @@ intents = Table(
     _owner("corpus_id", "corpora.id"),
     Column("name", Text, nullable=False),
     Column("status", Text, nullable=False),
+    Column("merged_into", Text),
+    # The corpus's review version when this was last edited.
+    Column("version", Integer, nullable=False, default=0),
+    # Once someone has decided on it, the rows that it had then. They are labels to later jobs.
+    Column("anchors", JSON(none_as_null=True)),
     Index(None, "corpus_id", "status"),
+)
+
+moves = Table(
+    "moves",
+    metadata,
+    _owner("corpus_id", "corpora.id", primary_key=True),
+    Column("text_key", BigInteger, primary_key=True, autoincrement=False),
+    # Null for a text that was moved to the noise.
+    Column("intent_id", Text),
+    Column("version", Integer, nullable=False),
+)
+
+edits = Table(
+    "edits",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _owner("corpus_id", "corpora.id", index=True),
+    Column("version", Integer, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("description", Text, nullable=False),
+    Column("intent_ids", JSON, nullable=False),
+    Column("replaced", JSON, nullable=False),
+    Column("is_undone", Boolean, nullable=False, default=False),
+    Column("created_at", UtcDateTime, nullable=False, default=now),
 )
 
 embedding_chunks = Table(
@@ -125,6 +156,7 @@ jobs = Table(
     Column("options", JSON, nullable=False),
     Column("stage", Text, nullable=False),
     Column("fraction", Float, nullable=False, default=0.0),
+    Column("seconds_left", Integer),
     Column("attempt", Integer, nullable=False, default=0),
     Column("worker", Text),
     # While running, the end of the lease; while queued, when to send the message again.
@@ -132,6 +164,9 @@ jobs = Table(
     Column("estimated_k", Integer),
     Column("k_range", JSON(none_as_null=True)),
     Column("summary", JSON(none_as_null=True)),
+    Column("history", JSON(none_as_null=True)),
+    # The review version that its clusters and assignments show.
+    Column("review_version", Integer, nullable=False, default=0),
     Column("warnings", JSON, nullable=False, default=list),
     Column("error", Text),
     Column("created_at", UtcDateTime, nullable=False, default=now),
@@ -153,14 +188,21 @@ clusters = Table(
     _owner("job_id", "jobs.id"),
     Column("rank", Integer, nullable=False),
     _owner("intent_id", "intents.id", index=True),
-    Column("name", Text, nullable=False),
-    Column("size", BigInteger, nullable=False),
-    Column("is_junk", Boolean, nullable=False),
-    Column("known_intent", Text),
-    Column("nearest_known_intent", Text),
-    Column("examples", JSON, nullable=False),
-    Column("labels", JSON, nullable=False),
-    Column("tokens", JSON, nullable=False),
+    Column("is_junk", Boolean, nullable=False, default=False),
+    Column("was_known", Boolean, nullable=False, default=False),
+    Column("nearest_intent_id", Text),
+    Column("found_examples", JSON, nullable=False, default=list),
+    Column("labels", JSON, nullable=False, default=list),
+    Column("tokens", JSON, nullable=False, default=list),
+    # The rest follows the review. `place` is the order by size, and null for a cluster that edits have emptied.
+    Column("place", Integer),
+    Column("merged_into", Text),
+    Column("size", BigInteger, nullable=False, default=0),
+    Column("earlier_size", BigInteger, nullable=False, default=0),
+    Column("recent_size", BigInteger, nullable=False, default=0),
+    Column("counts", JSON, nullable=False, default=list),
+    Column("change", Text),
+    Column("examples", JSON, nullable=False, default=list),
     Index(None, "job_id", "rank", unique=True),
 )
 
@@ -169,8 +211,14 @@ assignments = Table(
     metadata,
     _owner("job_id", "jobs.id", primary_key=True),
     Column("position", Integer, primary_key=True),
+    # Rows that are one message share this key into the embedding cache.
+    Column("vector_key", BigInteger, nullable=False),
+    Column("found_rank", Integer),
+    # Where the row is after the review.
     Column("cluster_rank", Integer),
+    Column("is_moved", Boolean, nullable=False),
     Column("nearest_rank", Integer),
     Column("confidence", Float, nullable=False),
     Index(None, "job_id", "cluster_rank", "position"),
+    Index(None, "job_id", "position", sqlite_where=text("is_moved = 1"), postgresql_where=text("is_moved")),
 )

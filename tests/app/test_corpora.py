@@ -100,7 +100,7 @@ def test_deleting_a_corpus_leaves_nothing_of_it(api):
         ({"content": "[" * 100_000, "headers": JSON}, 422, "nested"),
         ({"content": "hi"}, 415, "multipart/form-data"),
         ({"files": {"upload": ("a.txt", b"hi")}}, 422, "named file"),
-        ({"files": {"file": ("a.txt", b"hi")}, "data": {"format": "rasa"}}, 422, "csv"),
+        ({"files": {"file": ("a.txt", b"hi")}, "data": {"format": "docx"}}, 422, "csv"),
         ({"files": [("file", ("a.txt", b"hi")), ("file", ("b.csv", b"x,y\n1,2"))]}, 422, "b.csv"),
     ],
 )

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from app.errors import InvalidInput
 from app.formats.columns import ColumnChoice
-from app.formats.files import read_file
+from app.formats.files import File
 from app.formats.rows import Upload
 from app.settings import Settings
 from tests.samples import LANGUAGES
@@ -20,9 +20,10 @@ CLEAN = 'text,label\n"hi, where is my order",track\nI want a refund,\n'
 EXPECTED = [("hi, where is my order", "track"), ("I want a refund", None)]
 
 
-def read(content, name="log.csv", **columns):
+def read(content, name="log.csv", file_format=None, **columns):
     upload = Upload(SETTINGS)
-    read_file(upload, name, content.encode() if isinstance(content, str) else content, None, ColumnChoice(**columns))
+    data = content.encode() if isinstance(content, str) else content
+    File(upload, name, data, file_format, ColumnChoice(**columns)).read()
     return upload
 
 
@@ -99,7 +100,7 @@ def test_named_columns_win():
         ("message,query\na,b\n", {}, "Any of 'message', 'query'"),
         ("text,text\na,b\n", {}, "Any of"),
         (CLEAN, {"label": "topic"}, "no column 'topic'"),
-        (CLEAN, {"name": "log.xlsx"}, "does not end in"),
+        (CLEAN, {"name": "log.docx"}, "does not end in"),
         (bytes(range(256)) * 4, {}, "not a text file"),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -65,19 +66,25 @@ def test_the_examples_in_openapi_run(sqlite_api):
     api = sqlite_api
     schemas = api.ok("GET", "/openapi.json")["components"]["schemas"]
     examples = {}
-    for _, path, operation in operations(api):
+    for method, path, operation in operations(api):
         assert "application/problem+json" in operation["responses"]["4XX"]["content"]
         assert "422" not in operation["responses"]
         if body := operation.get("requestBody", {}).get("content", {}).get("application/json"):
-            examples[path] = body.get("example") or schemas[body["schema"]["$ref"].split("/")[-1]]["examples"][0]
+            schema = body["schema"].get("anyOf", [body["schema"]])[0]
+            examples[method, path] = body.get("example") or schemas[schema["$ref"].split("/")[-1]]["examples"][0]
 
-    corpus = api.ok("POST", "/corpora", json=examples.pop("/corpora"))
-    request = json.loads(json.dumps(examples.pop("/jobs/discover")).replace("CORPUS_ID", corpus["id"]))
-    job = api.work(api.ok("POST", "/jobs/discover", json=request))
+    corpus = api.ok("POST", "/corpora", json=examples.pop(("POST", "/corpora")))
+    job = api.work(api.submit(corpus))
     assert job["estimated_k"] == 3
-    for path, example in examples.items():
-        reply = api.ok("POST", path.format(corpus_id=corpus["id"], job_id=job["id"]), json=example)
+    own, other = api.items(f"/corpora/{corpus['id']}/intents")[1:]
+    ids = {"corpus_id": corpus["id"], "job_id": job["id"], "intent_id": own["id"]}
+    placeholders = {"CORPUS_ID": corpus["id"], "INTENT_ID": other["id"], "UTTERANCE_ID": f"{corpus['id']}_1"}
+    for (method, path), example in examples.items():
+        body = re.sub("|".join(placeholders), lambda match: placeholders[match[0]], json.dumps(example))
+        reply = api.ok(method, path.format(**ids), json=json.loads(body))
         assert "results" not in reply or "password" in reply["results"][0]["name"]
+        if path.endswith(("merge", "split")):
+            api.ok("POST", f"/corpora/{corpus['id']}/undo")
 
 
 def test_the_docs_page_names_no_other_host(sqlite_api):

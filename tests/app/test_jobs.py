@@ -5,10 +5,10 @@ from datetime import timedelta
 
 import pytest
 
-from app.store import jobs, results, tables
+from app.store import jobs, tables
 from tests.conftest import assert_problem
 from tests.processes import wait_until
-from tests.samples import LANGUAGES, TEXTS
+from tests.samples import LANGUAGES, TEXTS, save_tiny_encoder
 from worker import job as job_module
 from worker.lease import JobLost, Lease
 
@@ -33,7 +33,7 @@ def test_a_job_is_queued_and_then_records_what_it_used(api, encoder):
     assert_problem(api.post(f"/corpora/{corpus['id']}/classify", json={"texts": ["hi"]}), 409, "no successful job")
 
     job = api.work(queued)
-    assert job["progress"] == {"stage": "succeeded", "fraction": 1}
+    assert job["progress"] == {"stage": "succeeded", "fraction": 1, "seconds_left": None}
     assert job["options"].pop("kmeans_backend") in ("faiss-cpu", "faiss-gpu", "torch")
     assert job["options"] == {
         "method": "usnid",
@@ -44,6 +44,8 @@ def test_a_job_is_queued_and_then_records_what_it_used(api, encoder):
         "seed": 0,
         "encoder": api.settings.encoder,
         "encoder_revision": encoder.revision,
+        "frozen_encoder": api.settings.encoder,
+        "frozen_encoder_revision": encoder.revision,
         "device": encoder.device.type,
         "language": "en",
         "encoded_texts": 60,
@@ -54,9 +56,7 @@ def test_a_job_is_queued_and_then_records_what_it_used(api, encoder):
 @pytest.mark.parametrize(
     ("options", "causes"),
     [
-        ({"method": "csepl"}, ["not built"]),
-        ({"effort": "thorough"}, ["not built"]),
-        ({"effort": "paper"}, ["not built"]),
+        ({"method": "csepl", "effort": "fast"}, ["cannot be fast"]),
         ({"k": 20}, ["20", "8 distinct"]),
         ({"k": 1}, ["2 known intents"]),
         ({"k": 0}, ["k:"]),
@@ -97,7 +97,7 @@ def test_another_language_gets_the_multilingual_encoder_and_the_corpus_keeps_it(
     multilingual = sqlite_api.settings.multilingual_encoder
     assert (job["options"]["encoder"], job["options"]["language"]) == (multilingual, "de")
     assert multilingual in job["warnings"][-1]
-    assert sqlite_api.submit(corpus)["options"]["encoder"] == multilingual
+    assert sqlite_api.submit(corpus)["options"]["frozen_encoder"] == multilingual
 
 
 def test_a_cancelled_job_never_runs_and_a_finished_one_cannot_be_cancelled(api):
@@ -146,13 +146,13 @@ def test_a_missing_encoder_fails_the_job_with_its_cause_and_the_service_goes_on(
 
 
 def test_a_failure_while_publishing_leaves_no_results_and_logs_no_text(api, monkeypatch, caplog):
-    save = results.save
+    save = job_module.publish
 
     def save_and_fail(*arguments):
         save(*arguments)
         raise ValueError(TEXTS[0])
 
-    monkeypatch.setattr(results, "save", save_and_fail)
+    monkeypatch.setattr(job_module, "publish", save_and_fail)
     with caplog.at_level(logging.INFO):
         job = api.work(api.submit(api.upload(TEXTS[:60])))
     assert (job["status"], job["estimated_k"]) == ("failed", None)
@@ -187,3 +187,19 @@ def test_a_job_that_always_loses_its_worker_stops_at_the_attempt_limit(api):
     job = api.ok("GET", f"/jobs/{job['id']}")
     assert (job["status"], job["attempt"]) == ("failed", 3)
     assert "3 attempts" in job["error"]
+
+
+def test_the_paper_effort_tunes_its_own_encoder_and_any_host_can_classify_with_it(api, make_api, encoder, tmp_path):
+    settings = {"database_url": api.settings.database_url, "paper_encoder": save_tiny_encoder(encoder, tmp_path / "e")}
+    api, other_host = make_api(**settings), make_api(**settings)
+    corpus = api.upload([*({"text": text, "label": "refund"} for text in TEXTS[:5]), *TEXTS[15:45]])
+    job = api.discover(corpus, effort="paper", k=2, outliers=False)
+    used = [job["options"][name] for name in ("effort", "encoder", "frozen_encoder")]
+    assert used == ["paper", settings["paper_encoder"], api.settings.encoder]
+    answers = other_host.ok("POST", f"/jobs/{job['id']}/classify", json={"texts": [TEXTS[0].upper()]})
+    assert answers["results"][0]["name"] == "refund"
+    assert api.ok("GET", f"/corpora/{corpus['id']}")["encoder"] == api.settings.encoder
+
+
+def test_csepl_is_thorough_by_default(sqlite_api):
+    assert sqlite_api.discover(sqlite_api.upload(TEXTS[20:40]), method="csepl")["options"]["effort"] == "thorough"

@@ -80,7 +80,7 @@ def test_exports_hold_every_row_and_no_formula(sqlite_api):
     assert (table[0]["status"], table[60]["status"], table[60]["intent"]) == ("new", "noise", "")
     lines = sqlite_api.get(path, params={"format": "jsonl"}).text.splitlines()
     assert [json.loads(line)["text"] for line in lines] == texts
-    assert_problem(sqlite_api.get(path, params={"format": "rasa"}), 422, "csv")
+    assert_problem(sqlite_api.get(path, params={"format": "docx"}), 422, "csv")
 
 
 def test_a_job_without_clusters_still_answers(sqlite_api):

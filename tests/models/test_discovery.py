@@ -155,8 +155,10 @@ def test_contradicting_labels_and_overlapping_intents_are_reported(find):
     labels = [*["refund", "money_back"] * 15, *TRUTH[30:], "greet", "goodbye"]
     found = find([*TEXTS, "good afternoon", "Good afternoon!"], labels)
     assert found.names == labels
-    assert [(c.text, c.labels) for c in found.summary.label_conflicts] == [("good afternoon", ["goodbye", "greet"])]
-    assert [overlap.intents for overlap in found.summary.overlapping_intents] == [("money_back", "refund")]
+    assert [(c.text, c.labels) for c in found.label_report.label_conflicts] == [
+        ("good afternoon", ["goodbye", "greet"])
+    ]
+    assert [overlap.intents for overlap in found.label_report.overlapping_intents] == [("money_back", "refund")]
     assert len(found.warnings) == 2
 
 

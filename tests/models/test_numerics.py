@@ -6,7 +6,6 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from transformers import BertConfig, BertModel
 
 from models import encoder as encoder_module
 from models import known
@@ -19,7 +18,7 @@ from models.losses import centroid_loss, contrastive_loss
 from models.neighbours import approximate_neighbours, nearest_neighbours
 from models.results import ModelError
 from models.usnid import guided_kmeans
-from tests.samples import TEXTS
+from tests.samples import TEXTS, save_tiny_encoder
 
 CPU = torch.device("cpu")
 
@@ -41,16 +40,13 @@ def test_batches_without_padding_match_a_padded_batch(encoder):
 
 
 def test_an_encoder_in_a_folder_is_known_by_its_files_and_never_unpickled(encoder, tmp_path):
-    folder = tmp_path / "tiny"
-    tiny = BertModel(BertConfig(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=16))
-    tiny.save_pretrained(folder)
-    encoder.tokenizer.save_pretrained(folder)
-    assert load_encoder(str(folder)).encode(["hi"]).shape == (1, 16)
+    folder = save_tiny_encoder(encoder, tmp_path / "tiny")
+    assert load_encoder(folder).encode(["hi"]).shape == (1, 16)
     with pytest.raises(ModelError, match="have changed"):
-        load_encoder(str(folder), "another revision")
+        load_encoder(folder, "another revision")
 
     pickled = shutil.copytree(folder, tmp_path / "pickled", ignore=shutil.ignore_patterns("*.safetensors"))
-    torch.save(tiny.state_dict(), pickled / "pytorch_model.bin")
+    torch.save(load_encoder(folder).model.state_dict(), pickled / "pytorch_model.bin")
     with pytest.raises(ModelError, match="safetensors"):
         load_encoder(str(pickled))
 

@@ -1,0 +1,40 @@
+"""Turns bytes into text and JSON, and reaches into JSON of uncertain shape."""
+
+import json
+from typing import Any
+
+import chardet
+
+from app.errors import InvalidInput
+
+
+def decode(data: bytes) -> str:
+    encoding = chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
+    if encoding is None:
+        raise InvalidInput("This is not a text file. Save it as UTF-8 CSV, JSON Lines or plain text.")
+    return data.decode(encoding, errors="replace")
+
+
+def parse_json(content: str | bytes) -> Any:
+    try:
+        return json.loads(content)
+    except json.JSONDecodeError as error:
+        raise InvalidInput(
+            f"The JSON is malformed at line {error.lineno}, column {error.colno}: {error.msg}."
+        ) from None
+    except RecursionError:
+        raise InvalidInput("The JSON is nested too deeply. Send a flat list of utterances.") from None
+    except ValueError:
+        raise InvalidInput("The JSON is not UTF-8, or holds a number with thousands of digits.") from None
+
+
+def at(document: Any, *path: str) -> Any:
+    """The value under these keys, or None."""
+    for key in path:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document
+
+
+def list_at(document: Any, *path: str) -> list[Any]:
+    value = at(document, *path)
+    return value if isinstance(value, list) else []

@@ -1,0 +1,123 @@
+"""Reads a table of cells: finds its header below any title, or tells which bot wrote it."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
+
+from app.formats.bots import dialogflow, watson
+from app.formats.columns import ColumnChoice, Columns
+from app.formats.delimited import Record
+from app.formats.rows import BadRow, NumberedRows
+
+_HEADER_SEARCH_ROWS = 30
+_MAX_TITLE_ROWS = 3
+# How a cell that looks like a formula is kept as text, by Excel and by our own export.
+_ESCAPED_FORMULA = re.compile(r"^'(?=[=+@\t\r-])")
+
+Splittings = Mapping[str, Iterable[Record]]  # by separator
+Openings = dict[str, list[tuple[int, list[str]]]]
+Warn = Callable[[str], None]
+
+
+def read_table(splittings: Splittings, file_format: str | None, choice: ColumnChoice, warn: Warn) -> NumberedRows:
+    """Rows are numbered as a spreadsheet shows them, the header included."""
+    openings = {separator: _opening(records) for separator, records in splittings.items()}
+    if not any(openings.values()):
+        return []
+    # Where no header tells, the separator is the one that splits the most rows.
+    separator = max(openings, key=lambda s: sum(len(cells) > 1 for _, cells in openings[s]))
+    records = _numbered(splittings[separator])
+    cx_header = next((number for number, cells in openings[separator] if dialogflow.is_csv_header(cells)), 0)
+    if file_format == "dialogflow_cx" or cx_header:
+        return dialogflow.read_csv((number, cells) for number, cells in records if number > cx_header)
+    if file_format == "watson":
+        return watson.read_csv(records)
+
+    header = _find_header(openings, choice)
+    may_be_watson = file_format is None and choice == ColumnChoice() and (not header or header[1] > 1)
+    if may_be_watson and watson.looks_like([cells for _, cells in _numbered(splittings[separator])]):
+        warn("There is no header, and the second column was taken as intents, as in Watson's files.")
+        return watson.read_csv(records)
+    if header is None:
+        first_row = max(openings[separator], key=lambda row: _filled(row[1]), default=(0, []))
+        if _filled(first_row[1]) <= 1 and not choice.text and not choice.label:
+            warn("There is no header with a usual name, so every row was taken as a message.")
+            return ((number, _single_cell(cells, separator)) for number, cells in records)
+        header = (separator, *first_row)
+    elif any(number < header[1] for number, _ in openings[header[0]]):
+        warn(f"The header is in row {header[1]}; the rows above it were taken as a title.")
+    return _body(splittings[header[0]], *header, choice, warn)
+
+
+def has_header(records: Iterable[Record], choice: ColumnChoice) -> bool:
+    return _find_header({"": _opening(records)}, choice) is not None
+
+
+def _find_header(openings: Openings, choice: ColumnChoice) -> tuple[str, int, list[str]] | None:
+    """The widest row that names a text column: a title such as "Messages" has only one cell."""
+    candidates = [
+        (separator, number, cells)
+        for separator, rows in openings.items()
+        for index, (number, cells) in enumerate(rows)
+        if choice.finds_text(cells) and _only_titles_above(cells, [above for _, above in rows[:index]])
+    ]
+    return max(candidates, key=lambda c: (_filled(c[2]), -c[1], len(c[2])), default=None)
+
+
+def _only_titles_above(cells: list[str], above: list[list[str]]) -> bool:
+    """Tells a header from a message that happens to read "question"."""
+    if _filled(cells) == 1:
+        return len(above) <= _MAX_TITLE_ROWS and all(_filled(row) == 1 for row in above)
+    return sum(_filled(row) >= _filled(cells) for row in above) <= _MAX_TITLE_ROWS
+
+
+def _body(
+    records: Iterable[Record], separator: str, header_number: int, header: list[str], choice: ColumnChoice, warn: Warn
+) -> NumberedRows:
+    names = _column_names(header)
+    columns = Columns(names, choice, warn)
+    for number, cells in _numbered(records):
+        if number <= header_number or cells == header:
+            continue
+        if isinstance(cells, BadRow) or len(names) == 1:
+            yield number, _single_cell(cells, separator)
+        elif len(cells) > len(names) and _filled(cells[len(names) :]):
+            reason = (
+                f"the row has {len(cells)} cells and the header {len(names)}; quote a text that holds {separator!r}"
+            )
+            yield number, BadRow(reason)
+        else:
+            yield number, columns.fields(dict(zip(names, cells, strict=False)))
+
+
+def _column_names(header: list[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for number, cell in enumerate(header, 1):
+        name = cell.strip() or f"column {number}"
+        # A space keeps a repeated name apart from the first, while it still matches the same role.
+        while name in names:
+            name += " "
+        names[name] = None
+    return list(names)
+
+
+def _numbered(records: Iterable[Record]) -> NumberedRows:
+    """Those that are not empty."""
+    for number, cells in enumerate(records, 1):
+        if isinstance(cells, BadRow):
+            yield number, cells
+        elif content := "".join(cells).strip():
+            yield number, [_ESCAPED_FORMULA.sub("", cell) for cell in cells] if "'" in content else cells
+
+
+def _opening(records: Iterable[Record]) -> list[tuple[int, list[str]]]:
+    return list(islice((row for row in _numbered(records) if isinstance(row[1], list)), _HEADER_SEARCH_ROWS))
+
+
+def _single_cell(cells: Record, separator: str) -> str | BadRow:
+    """In a table of one column, an unquoted separator is part of the text."""
+    return cells if isinstance(cells, BadRow) else f"{separator} ".join(filter(None, cells))
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())

@@ -1,0 +1,24 @@
+"""Names for a group of texts that a person put together, from their words alone."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, RowMapping
+
+from app.store import results
+from models.keywords import find_keywords
+from models.names import Scored, suggest_names
+from models.words import split_words
+
+_LABELS = 5
+_TOKENS = 10
+
+
+def describe_rows(connection: Connection, job: RowMapping, texts: Sequence[str]) -> tuple[Scored, Scored]:
+    """Names and keywords, best first. The job's other examples show which words are common anyway."""
+    own = set(texts)
+    others = [text for c in results.shown_clusters(connection, job["id"]) for text in c["examples"] if text not in own]
+    documents, language = [split_words(text) for text in texts], job["options"]["language"]
+    keywords = find_keywords([documents, [split_words(text) for text in others or [""]]], language)[0]
+    names = suggest_names(documents, keywords, defaultdict(float), language)
+    return names[:_LABELS], [(keyword.word, round(keyword.coverage, 3)) for keyword in keywords[:_TOKENS]]

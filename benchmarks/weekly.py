@@ -1,0 +1,51 @@
+"""Replays a data set as four weeks of a live bot, whose owner accepts the proposals that are right."""
+
+from collections import Counter
+
+import numpy as np
+
+from benchmarks.data import Rows
+from benchmarks.scores import percent
+from benchmarks.service import Service
+from benchmarks.speed import Figures
+
+WEEKS = 4
+FIRST_INTENTS = 40
+ADDED_INTENTS = 10
+
+
+def replay(service: Service, rows: Rows, seed: int) -> Figures:
+    """Each intent sends a quarter of its rows a week, from the week in which it appears."""
+    rng, client = np.random.default_rng(seed), service.client
+    order = rng.permutation(rows.intents)[: FIRST_INTENTS + (WEEKS - 1) * ADDED_INTENTS]
+    first_week = {intent: max(0, 1 + (rank - FIRST_INTENTS) // ADDED_INTENTS) for rank, intent in enumerate(order)}
+    starts = np.array([first_week.get(intent, WEEKS) for intent in rows.truth])
+    sent_in = rng.permutation(len(rows)) % WEEKS
+    path, truth = "/corpora", np.array([], dtype=object)
+    accepted: dict[str, str] = {}  # the true intent of each accepted id
+    kept, found, repeats = [], [], []
+    for week in range(WEEKS):
+        batch = rows[(sent_in == week) & (starts <= week)]
+        corpus_id = client.post(path, utterances=list(batch.texts))["id"]
+        path, truth = f"/corpora/{corpus_id}/utterances", np.concatenate([truth, batch.truth])
+        result = service.read(client.discover(corpus_id, seed=seed, **service.options))
+        sizes, is_recent = Counter(truth), np.arange(len(truth)) >= len(truth) - len(batch)
+        meanings, proposals = {}, []
+        for cluster in result.clusters.values():
+            is_member = result.predicted == cluster["id"]
+            intent, count = Counter(truth[is_member]).most_common(1)[0]
+            # Judged by this week's rows, since the earlier ones of an accepted intent cannot leave it.
+            if (is_member & is_recent).any():
+                meanings[cluster["intent_id"]] = Counter(truth[is_member & is_recent]).most_common(1)[0][0]
+            if cluster["status"] == "proposed" and not cluster["is_junk"]:
+                proposals.append((cluster["intent_id"], intent, 2 * count > max(is_member.sum(), sizes[intent])))
+        right = {intent: intent_id for intent_id, intent, is_right in proposals if is_right}
+        if week:
+            kept += [meanings.get(intent_id) == intent for intent_id, intent in accepted.items()]
+            found += [intent in right for intent in order if first_week[intent] == week]
+            repeats += [intent in accepted.values() for _, intent, _ in proposals]
+        for intent, intent_id in right.items():
+            if intent not in accepted.values():
+                client.patch(f"/intents/{intent_id}", status="accepted")
+                accepted[intent_id] = intent
+    return {"kept": percent(kept), "found_at_once": percent(found), "repeats": percent(repeats)}

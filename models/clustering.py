@@ -1,0 +1,80 @@
+"""Chooses the method, and gives its clusters together with the space in which they lie."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from models import usnid
+from models.arrays import Indices, Vectors, unit
+from models.encoder import Encoder
+from models.features import with_meaning
+from models.results import Options, Progress
+from models.tuning import csepl
+from models.tuning.network import Network
+from models.tuning.tuning import Start, Tuned, Tuning
+from models.tuning.usnid_paper import usnid_paper
+from models.tuning.usnid_thorough import usnid_thorough
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The messages that have words."""
+
+    texts: Sequence[str]
+    embeddings: Vectors
+    features: Vectors
+    labels: Indices  # into `intents`, or NONE
+    counts: Indices
+    intents: list[str]
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Maps messages to the trained space: by a head on their features, a fine-tuned network, or both."""
+
+    head: Vectors | None
+    network: Network | None = None
+
+    def __call__(self, texts: Sequence[str], features: Vectors) -> Vectors:
+        if self.network:
+            meanings = self.network.project(texts)
+            if self.head is None:
+                return meanings
+            features = with_meaning(features, meanings)
+        return unit(features @ self.head)
+
+
+@dataclass(frozen=True)
+class Clustering:
+    clusters: Indices  # known intents first; none is empty
+    points: Vectors
+    projection: Projection
+    low: float  # how far below and above their number the truth may lie, as factors
+    high: float
+    aligned: Vectors | None = None
+
+
+def find_clusters(
+    corpus: Corpus, encoder: Encoder, backbone: Encoder, options: Options, progress: Progress
+) -> Clustering:
+    """Every method starts from the frozen `encoder`'s clusters. Those that fine-tune work on a copy of `backbone`."""
+
+    def cluster(features: Vectors, report: Progress) -> usnid.Found:
+        return usnid.cluster(features, corpus.embeddings, corpus.labels, options, encoder, report)
+
+    found = cluster(corpus.features, progress)
+    # With one intent or none, training has nothing to tell apart.
+    if options.effort == "fast" or found.clusters.max(initial=0) == 0:
+        return Clustering(
+            found.clusters, unit(corpus.features @ found.head), Projection(found.head), found.low, found.high
+        )
+    tuning = Tuning(Network(backbone), corpus.texts, corpus.labels, options.seed, progress)
+    tuned = _fine_tune(tuning, Start(found, corpus.features, cluster, corpus.intents, options))
+    projection, found = Projection(tuned.found and tuned.found.head, tuning.network), tuned.found or found
+    return Clustering(tuned.clusters, tuned.points, projection, found.low, found.high, tuned.aligned)
+
+
+def _fine_tune(tuning: Tuning, start: Start) -> Tuned:
+    is_paper = start.options.effort == "paper"
+    if start.options.method == "csepl":
+        return csepl.csepl(tuning, start, csepl.PAPER if is_paper else csepl.THOROUGH)
+    return usnid_paper(tuning, start) if is_paper else usnid_thorough(tuning, start)
