@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from importlib.metadata import version
 
-from fastapi import Depends
-from fastapi.responses import RedirectResponse
+from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
-from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from app.api import classify, clusters, corpora, edits, exports, health, intents, jobs, problems, search
+from app.api import classify, clusters, corpora, edits, exports, health, intents, jobs, maps, page, problems, search
 from app.api.guard import Guard, ProblemForLargeBody
 from app.classifying import Classifiers
 from app.review.meaning import Meanings
@@ -19,14 +17,14 @@ from app.store.database import Database
 
 
 def create_app(settings: Settings, database: Database, dispatch: Callable[[str], None]) -> ASGIApp:
-    app = FastAPIOffline(
+    app = FastAPI(
         title="intentscout",
         version=version("intentscout"),
         summary="Finds the intents in the messages that a chatbot missed.",
         description="Upload a corpus, start a job, wait until it has succeeded, then read its clusters.",
+        docs_url=None,
         redoc_url=None,
         max_body_size=settings.max_body_bytes,
-        swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
         # Telemetry would record validation errors, and with them users' text.
         telemetry={"tracing": False, "metrics": False, "logs": False},
@@ -35,10 +33,10 @@ def create_app(settings: Settings, database: Database, dispatch: Callable[[str],
     app.state.service = Service(settings, database, meanings, Classifiers(settings, database, meanings), dispatch)
     # The guard checks the key before a body is read; this only declares it in OpenAPI.
     bearer = Depends(HTTPBearer(auto_error=False, description="Needed when INTENTSCOUT_API_KEY is set."))
-    for module in (corpora, jobs, clusters, intents, edits, search, classify, exports):
+    for module in (corpora, jobs, clusters, maps, intents, edits, search, classify, exports):
         app.include_router(module.router, dependencies=[bearer], responses=problems.RESPONSES)
     app.include_router(health.router, responses=problems.RESPONSES)
-    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    page.install(app)
     problems.install(app)
     app.add_middleware(Guard, settings=settings)
     return ProblemForLargeBody(app, settings.max_body_bytes)

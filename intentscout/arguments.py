@@ -54,7 +54,7 @@ def build_parser() -> ArgumentParser:
     add("corpora", "list the corpora")
     add("delete", "delete a corpus and all that came of it", "corpus")
 
-    serve = commands.add_parser("serve", help="start the HTTP API")
+    serve = commands.add_parser("serve", help="start the review page and the HTTP API")
     serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs INTENTSCOUT_API_KEY")
     serve.add_argument("--port", type=int, default=8000)
     worker = commands.add_parser("worker", help="start a Celery worker")

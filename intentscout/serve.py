@@ -32,7 +32,9 @@ def serve(settings: Settings, host: str, port: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with _listen(host, port) as listener, _service(settings, access_log=True) as server:
         address = f"[{host}]" if ":" in host else host
-        logger.info("Listening on http://%s:%d; the calls are listed at /docs", address, listener.getsockname()[1])
+        logger.info(
+            "Open http://%s:%d to review intents; the API is described at /docs", address, listener.getsockname()[1]
+        )
         server.run([listener])
 
 

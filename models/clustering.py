@@ -59,7 +59,7 @@ def find_clusters(
     """Every method starts from the frozen `encoder`'s clusters. Those that fine-tune work on a copy of `backbone`."""
 
     def cluster(features: Vectors, report: Progress) -> usnid.Found:
-        return usnid.cluster(features, corpus.embeddings, corpus.labels, options, encoder, report)
+        return usnid.cluster(features, corpus.embeddings, corpus.labels, options, encoder, report, corpus.features)
 
     found = cluster(corpus.features, progress)
     # With one intent or none, training has nothing to tell apart.

@@ -16,6 +16,7 @@ from models.words import occurrences, stemmer
 WORD_DIMENSIONS = 64
 WORD_WEIGHT = 0.5
 REQUEST_WEIGHT = 0.3
+TUNED_WEIGHT = 1.5
 _MIN_TEXTS_PER_STEM = 3
 _MAX_STEMS = 20_000
 _KIND_OF_WORD = {word: kind for kind, words in enumerate(REQUEST_KINDS) for word in words.split()}
@@ -57,9 +58,8 @@ class FeatureSpace:
 
 
 def with_meaning(features: Vectors, meanings: Vectors) -> Vectors:
-    """The features, with unit vectors from a fine-tuned encoder in place of the frozen one's."""
-    frozen, rest = np.hsplit(features, [meanings.shape[1]])
-    return unit(np.hstack([np.linalg.norm(frozen, axis=1, keepdims=True) * meanings, rest]))
+    """Unit vectors from a fine-tuned encoder, beside the frozen features, which keep what training blurs."""
+    return unit(np.hstack([features, TUNED_WEIGHT * meanings]))
 
 
 def _stemmed(documents: Documents, language: str) -> Documents:

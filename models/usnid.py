@@ -20,7 +20,10 @@ PRETRAINING_ROUNDS = 4
 PRETRAINING_STEPS = 25
 ROUNDS = 4
 ROUND_STEPS = 40
-TRAINED_WEIGHT = 1.5
+TRAINED_WEIGHT = 1.5  # of the head's output, beside its input, in the neighbour search
+# With this share of the messages labelled, the new intents are cut again by themselves.
+MOSTLY_REVIEWED = 0.25
+MIN_NEW_CLUSTERS = 4
 CONVERGED = 0.0005  # the share of changed assignments at which to stop (equation 8)
 
 
@@ -33,9 +36,18 @@ class Found:
 
 
 def cluster(
-    features: Vectors, embeddings: Vectors, labels: Indices, options: Options, encoder: Encoder, progress: Progress
+    features: Vectors,
+    embeddings: Vectors,
+    labels: Indices,
+    options: Options,
+    encoder: Encoder,
+    progress: Progress,
+    frozen: Vectors,
 ) -> Found:
-    """`labels` numbers the known intents from zero, without gaps."""
+    """`labels` numbers the known intents from zero, without gaps.
+
+    `frozen` are the features before any fine-tuning. K is judged by them, since training makes any clusters cohesive.
+    """
     head = Head(features, labels, np.random.default_rng(options.seed), encoder.device)
     if len(features) < 2:
         return Found(np.zeros(len(features), dtype=np.int64), head.weights)
@@ -50,8 +62,10 @@ def cluster(
         both = unit(np.hstack([features, TRAINED_WEIGHT * head.project()]))
         neighbours = nearest_neighbours(both, neighbour_count, encoder.device)
 
-    communities = Communities(features, build_graph(neighbours), labels, options.seed)
+    communities = Communities(features if options.k else frozen, build_graph(neighbours), labels, options.seed)
     clusters, low, high = communities.first_clusters(options, progress)
+    if not options.k and np.mean(labels != NONE) >= MOSTLY_REVIEWED:
+        clusters = _new_by_themselves(frozen, clusters, labels, options, encoder)
     may_be_one = not options.k and options.granularity != "fine" and labels.max() <= 0
     if may_be_one and is_one_intent(clusters, embeddings, encoder.chance_similarity):
         return Found(np.zeros_like(clusters), head.weights)
@@ -63,6 +77,21 @@ def cluster(
         if has_converged(before, clusters):
             break
     return Found(clusters, head.weights, low, high)
+
+
+def _new_by_themselves(
+    features: Vectors, clusters: Indices, labels: Indices, options: Options, encoder: Encoder
+) -> Indices:
+    """After weeks of review the known intents are large, and at their resolution small new ones run together."""
+    known = labels.max() + 1
+    rows = np.flatnonzero(clusters >= known)
+    if len(np.unique(clusters[rows])) < MIN_NEW_CLUSTERS:
+        return clusters
+    graph = build_graph(nearest_neighbours(features[rows], min(NEIGHBOURS, len(rows) - 1), encoder.device))
+    communities = Communities(features[rows], graph, labels[rows], options.seed)
+    clusters = clusters.copy()
+    clusters[rows] = known + communities.first_clusters(options, lambda *_: None)[0]
+    return clusters
 
 
 def has_converged(before: Indices, clusters: Indices) -> bool:

@@ -15,6 +15,9 @@ from app.store import corpora, intents, jobs, tables
 
 router = APIRouter(prefix="/corpora", tags=["corpora"])
 
+_PREVIEW_ROWS = 5
+_PREVIEW_COLUMNS = 200
+
 
 class Corpus(BaseModel):
     id: str
@@ -47,6 +50,18 @@ class UploadedCorpus(Corpus):
     report: Report
 
 
+class PreviewRow(BaseModel):
+    text: str
+    label: str | None
+
+
+class UploadPreview(Report):
+    labeled_count: int
+    known_intents: list[str]
+    columns: list[str] = Field(description="Those of the tables among the files.")
+    first_rows: list[PreviewRow]
+
+
 class Utterance(BaseModel):
     id: str
     external_id: str | None
@@ -64,6 +79,19 @@ def create_corpus(upload: uploads.UploadBody, service: CurrentService, response:
         corpus = _append(connection, service, corpora.create(connection, upload.name, upload.mask), upload)
     response.headers["Location"] = f"/corpora/{corpus.id}"
     return corpus
+
+
+@router.post("/preview", openapi_extra=uploads.OPENAPI)
+def preview_upload(upload: uploads.UploadBody) -> UploadPreview:
+    """How the same body would be read. Nothing is stored."""
+    labels = [row.label for row in upload.utterances if row.label]
+    return UploadPreview(
+        **dict(_report(upload)),
+        labeled_count=len(labels),
+        known_intents=sorted(set(labels)),
+        columns=list(upload.columns)[:_PREVIEW_COLUMNS],
+        first_rows=[PreviewRow(text=row.text, label=row.label) for row in upload.utterances[:_PREVIEW_ROWS]],
+    )
 
 
 @router.post("/{corpus_id}/utterances", openapi_extra=uploads.OPENAPI)
@@ -115,10 +143,13 @@ def _describe(connection: Connection, corpus: dict[str, Any]) -> dict[str, Any]:
 
 def _append(connection: Connection, service: Service, corpus_id: str, upload: Upload) -> UploadedCorpus:
     corpora.append(connection, corpus_id, upload, service.settings.max_corpus_rows)
-    report = Report(
+    return UploadedCorpus(**_describe(connection, dict(corpora.get(connection, corpus_id))), report=_report(upload))
+
+
+def _report(upload: Upload) -> Report:
+    return Report(
         accepted=len(upload.utterances),
         skipped_count=upload.skipped_count,
         skipped=[SkippedRow(**row) for row in upload.skipped],
         warnings=upload.warnings,
     )
-    return UploadedCorpus(**_describe(connection, dict(corpora.get(connection, corpus_id))), report=report)

@@ -3,7 +3,7 @@
 import secrets
 from http import HTTPStatus
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -13,7 +13,11 @@ from app.loopback import is_loopback
 from app.settings import Settings
 
 _OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/docs", "/openapi.json"})
-_OPEN_PREFIX = "/static-offline-docs/"
+_OPEN_PREFIXES = ("/page/", "/swagger/")
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+)
 
 
 class Guard:
@@ -30,7 +34,16 @@ class Guard:
 
         async def watched_send(message: Message) -> None:
             nonlocal started
-            started = True
+            if not started:
+                started = True
+                # The page's files may be cached, if they are checked; customers' messages may not.
+                caching = "no-cache" if scope["path"].startswith(_OPEN_PREFIXES) else "no-store"
+                added = {
+                    "Content-Security-Policy": _POLICY,
+                    "X-Content-Type-Options": "nosniff",
+                    "Cache-Control": caching,
+                }
+                MutableHeaders(scope=message).update(added)
             await send(message)
 
         try:
@@ -43,7 +56,7 @@ class Guard:
                 await problem(HTTPStatus.INTERNAL_SERVER_ERROR, detail)(scope, receive, send)
 
     def _refusal(self, path: str, headers: Headers) -> Response | None:
-        if path in _OPEN_PATHS or path.startswith(_OPEN_PREFIX):
+        if path in _OPEN_PATHS or path.startswith(_OPEN_PREFIXES):
             return None
         key = self._settings.api_key
         return _wrong_key(headers, key.get_secret_value()) if key else _from_another_site(headers)

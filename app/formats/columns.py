@@ -1,12 +1,12 @@
 """Finds the text, label, id, time and count columns by their usual names."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from app.errors import UnclearColumns
-from app.formats.rows import BadRow
+from app.formats.rows import BadRow, Notes
 
 _USUAL_NAMES = {
     "text": "text utterance message query question phrase sentence example input content body usermessage userinput "
@@ -46,7 +46,8 @@ class ColumnChoice:
 class Columns:
     """The role of each column of one table."""
 
-    def __init__(self, names: Sequence[str], choice: ColumnChoice, warn: Callable[[str], None]) -> None:
+    def __init__(self, names: Sequence[str], choice: ColumnChoice, notes: Notes) -> None:
+        notes.found_columns(names)
         self._by_role: dict[str, str] = {}
         for role in _USUAL_NAMES:
             self._assign(role, names, choice)
@@ -54,7 +55,7 @@ class Columns:
         has_confidence = any(_plain(name) in _CONFIDENCE_NAMES for name in names)
         if label and has_confidence and not choice.label and _plain(label) != "label":
             del self._by_role["label"]
-            warn(
+            notes.warn(
                 f"{label!r} has a confidence beside it, so it was kept as the bot's guess. If it holds true labels, "
                 "name it with label_column."
             )

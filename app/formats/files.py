@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -13,7 +12,7 @@ from app.formats.bots import chat, dialogflow, lex, rasa
 from app.formats.columns import ColumnChoice, Columns
 from app.formats.delimited import splittings
 from app.formats.documents import at, decode, list_at, parse_json
-from app.formats.rows import BadRow, NumberedRows, Upload
+from app.formats.rows import BadRow, Notes, NumberedRows, Upload
 from app.formats.sheets import read_parquet, read_workbook
 from app.formats.table import has_header, read_table
 
@@ -86,7 +85,7 @@ class File:
             return self._read_records(_json_records(content, kind))
         if kind == "text" and not self._is_table(content):
             return _lines(content)
-        return read_table(splittings(content), self.file_format, self.choice, self._warn)
+        return read_table(splittings(content), self.file_format, self.choice, self._notes)
 
     def _read_records(self, records: list[tuple[int, Any]]) -> NumberedRows:
         for kind, (is_one, read) in _RECORD_FORMATS.items():
@@ -96,7 +95,7 @@ class File:
         names = list(dict.fromkeys(name for _, record in records if isinstance(record, dict) for name in record))
         if not names:
             return records
-        columns = Columns(names, self.choice, self._warn)
+        columns = Columns(names, self.choice, self._notes)
         return ((number, columns.fields(row) if isinstance(row, dict) else row) for number, row in records)
 
     def _read_workbook(self) -> None:
@@ -105,11 +104,11 @@ class File:
         chosen = [name for name, cells in sheets.items() if has_header(cells, self.choice)] or list(sheets)[:1]
         for name, cells in sheets.items():
             source = self.name if len(sheets) == 1 else f"{self.name}, sheet {name}"
-            warn = partial(self.upload.warn, source)
+            notes = Notes(self.upload, source)
             if name in chosen:
-                self.upload.add_rows(source, read_table({",": cells}, self.file_format, self.choice, warn))
+                self.upload.add_rows(source, read_table({",": cells}, self.file_format, self.choice, notes))
             else:
-                warn("The sheet has no column of messages, and was passed over.")
+                notes.warn("The sheet has no column of messages, and was passed over.")
 
     def _read_archive(self, archive: Archive) -> None:
         """A bot's export, or else any files that could be sent one by one."""
@@ -133,8 +132,9 @@ class File:
         cells = content.lstrip().partition("\n")[0].split("\t")
         return bool(self.choice.text or self.choice.label) or (len(cells) > 1 and self.choice.finds_text(cells))
 
-    def _warn(self, warning: str) -> None:
-        self.upload.warn(self.name, warning)
+    @property
+    def _notes(self) -> Notes:
+        return Notes(self.upload, self.name)
 
 
 def _lines(content: str) -> Iterator[tuple[int, str]]:

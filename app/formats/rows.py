@@ -57,6 +57,7 @@ class Upload:
     skipped: list[dict[str, Any]] = field(default_factory=list)
     skipped_count: int = 0
     warnings: list[str] = field(default_factory=list)
+    columns: dict[str, None] = field(default_factory=dict)  # of all its tables, in order
     unpacked_bytes: int = 0
 
     @property
@@ -131,6 +132,20 @@ class Upload:
                 f"The timestamp {written!r} in row {row} {problem}. Such values ({len(problems)} in all) "
                 "were kept in metadata. Write dates as 2027-01-31.",
             )
+
+
+@dataclass(frozen=True)
+class Notes:
+    """What a reader tells about its file, apart from the rows."""
+
+    upload: Upload
+    file: str
+
+    def warn(self, warning: str) -> None:
+        self.upload.warn(self.file, warning)
+
+    def found_columns(self, names: Iterable[str]) -> None:
+        self.upload.columns |= dict.fromkeys(map(clean, names))
 
 
 def clean(text: str) -> str:

@@ -1,13 +1,13 @@
 """Reads a table of cells: finds its header below any title, or tells which bot wrote it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from app.formats.bots import dialogflow, watson
 from app.formats.columns import ColumnChoice, Columns
 from app.formats.delimited import Record
-from app.formats.rows import BadRow, NumberedRows
+from app.formats.rows import BadRow, Notes, NumberedRows
 
 _HEADER_SEARCH_ROWS = 30
 _MAX_TITLE_ROWS = 3
@@ -16,10 +16,9 @@ _ESCAPED_FORMULA = re.compile(r"^'(?=[=+@\t\r-])")
 
 Splittings = Mapping[str, Iterable[Record]]  # by separator
 Openings = dict[str, list[tuple[int, list[str]]]]
-Warn = Callable[[str], None]
 
 
-def read_table(splittings: Splittings, file_format: str | None, choice: ColumnChoice, warn: Warn) -> NumberedRows:
+def read_table(splittings: Splittings, file_format: str | None, choice: ColumnChoice, notes: Notes) -> NumberedRows:
     """Rows are numbered as a spreadsheet shows them, the header included."""
     openings = {separator: _opening(records) for separator, records in splittings.items()}
     if not any(openings.values()):
@@ -36,17 +35,17 @@ def read_table(splittings: Splittings, file_format: str | None, choice: ColumnCh
     header = _find_header(openings, choice)
     may_be_watson = file_format is None and choice == ColumnChoice() and (not header or header[1] > 1)
     if may_be_watson and watson.looks_like([cells for _, cells in _numbered(splittings[separator])]):
-        warn("There is no header, and the second column was taken as intents, as in Watson's files.")
+        notes.warn("There is no header, and the second column was taken as intents, as in Watson's files.")
         return watson.read_csv(records)
     if header is None:
         first_row = max(openings[separator], key=lambda row: _filled(row[1]), default=(0, []))
         if _filled(first_row[1]) <= 1 and not choice.text and not choice.label:
-            warn("There is no header with a usual name, so every row was taken as a message.")
+            notes.warn("There is no header with a usual name, so every row was taken as a message.")
             return ((number, _single_cell(cells, separator)) for number, cells in records)
         header = (separator, *first_row)
     elif any(number < header[1] for number, _ in openings[header[0]]):
-        warn(f"The header is in row {header[1]}; the rows above it were taken as a title.")
-    return _body(splittings[header[0]], *header, choice, warn)
+        notes.warn(f"The header is in row {header[1]}; the rows above it were taken as a title.")
+    return _body(splittings[header[0]], *header, choice, notes)
 
 
 def has_header(records: Iterable[Record], choice: ColumnChoice) -> bool:
@@ -72,10 +71,10 @@ def _only_titles_above(cells: list[str], above: list[list[str]]) -> bool:
 
 
 def _body(
-    records: Iterable[Record], separator: str, header_number: int, header: list[str], choice: ColumnChoice, warn: Warn
+    records: Iterable[Record], separator: str, header_number: int, header: list[str], choice: ColumnChoice, notes: Notes
 ) -> NumberedRows:
     names = _column_names(header)
-    columns = Columns(names, choice, warn)
+    columns = Columns(names, choice, notes)
     for number, cells in _numbered(records):
         if number <= header_number or cells == header:
             continue

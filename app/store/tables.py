@@ -181,6 +181,14 @@ classifiers = Table(
     Column("weights", LargeBinary, nullable=False),
 )
 
+maps = Table(
+    "maps",
+    metadata,
+    _owner("job_id", "jobs.id", primary_key=True),
+    # Position, x and y of each.
+    Column("points", JSON, nullable=False),
+)
+
 clusters = Table(
     "clusters",
     metadata,

@@ -196,3 +196,11 @@ def upgrade() -> None:
     with op.batch_alter_table("clusters", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_clusters_intent_id"), ["intent_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_clusters_job_id_rank"), ["job_id", "rank"], unique=True)
+
+    op.create_table(
+        "maps",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("points", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_maps_job_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job_id", name=op.f("pk_maps")),
+    )

@@ -13,7 +13,7 @@ from models.neighbours import nearest_neighbours
 from models.tuning.tuning import Phase, Start, Tuned, Tuning
 from models.usnid import NEIGHBOURS, TRAINED_WEIGHT
 
-PHASE = Phase(rounds=3, epochs=1, batch=48, rate=3e-4, views=1, dropout=False, max_steps=300)
+PHASE = Phase(rounds=3, epochs=1, batch=48, rate=2e-4, views=1, dropout=False, max_steps=300)
 ERASE = 0.3
 TEMPERATURE = 0.07
 LABELLED_SHARE = 0.25

@@ -87,12 +87,6 @@ def test_the_examples_in_openapi_run(sqlite_api):
             api.ok("POST", f"/corpora/{corpus['id']}/undo")
 
 
-def test_the_docs_page_names_no_other_host(sqlite_api):
-    page = sqlite_api.get("/")
-    assert "swagger" in page.text
-    assert "://" not in page.text
-
-
 def test_the_gateway_starts_without_torch():
     code = "import sys, intentscout.serve, worker.celery_app; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

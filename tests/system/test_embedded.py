@@ -24,10 +24,10 @@ LONG_JOB = [f"{text} {other}" for text in TEXTS for other in TEXTS[:10]]
 
 
 @contextmanager
-def serving(folder):
+def serving(folder, **settings):
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-    env = environment(INTENTSCOUT_DATA_DIR=folder / "data")
+    env = environment(INTENTSCOUT_DATA_DIR=folder / "data", **settings)
     with running(["intentscout", "serve", "--port", str(port)], folder / "log", env=env, cwd=folder) as process:
         wait_until(lambda: is_ready(url))
         with Client(url) as client:
