@@ -37,7 +37,7 @@ def kmeans(points: Vectors, start: Vectors, iterations: int = ITERATIONS) -> Ind
     faiss = load_faiss()
     # With as many centroids as points, FAISS would return the points and lose their order.
     if faiss is None or backend_name() == "torch" or len(points) <= len(start):
-        return torch_kmeans(points, start, iterations)
+        return torch_kmeans(points, start, iterations, default_device())
     model = faiss.Kmeans(
         points.shape[1],
         len(start),
@@ -61,8 +61,8 @@ def plus_plus(points: Vectors, count: int, rng: np.random.Generator) -> Vectors:
     return points[chosen]
 
 
-def torch_kmeans(points: Vectors, start: Vectors, iterations: int) -> Indices:
-    data, centres = (torch.from_numpy(array).to(default_device()) for array in (points, start))
+def torch_kmeans(points: Vectors, start: Vectors, iterations: int, device: torch.device) -> Indices:
+    data, centres = (torch.from_numpy(array).to(device) for array in (points, start))
 
     def assign() -> torch.Tensor:
         return torch.cat([(block @ centres.T).argmax(dim=1) for block in data.split(8192)])

@@ -25,6 +25,9 @@ export const badge = (cluster) => h(`span.badge.${kindOf(cluster)}`, {}, KINDS[k
 export const intentLink = (view, cluster) => `${view.link}/intents/${cluster.intent_id}`;
 export const nameLink = (view, cluster) => h("a.name", { href: intentLink(view, cluster) }, text(cluster.name));
 
+const plain = (name) => name.toLowerCase().replaceAll("_", " ");
+export const holds = (name, typed) => plain(name).includes(plain(typed).trim());
+
 /** Draws the current screen again, with fresh data. */
 export const refresh = () => dispatchEvent(new Event("refresh"));
 

@@ -19,8 +19,8 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** Users' text, which keeps its own writing direction. */
-export const text = (value) => h("bdi", {}, value);
+/** Users' text, which keeps its own writing direction. A name may wrap at its underscores. */
+export const text = (value) => h("bdi", {}, value.split(/(?<=_)/).map((part, index) => [index > 0 && h("wbr"), part]));
 
 export const number = (value) => value.toLocaleString("en");
 export const counted = (value, noun, plural = `${noun}s`) => `${number(value)} ${value === 1 ? noun : plural}`;

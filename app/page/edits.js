@@ -1,8 +1,8 @@
 // Makes edits. Each carries the review version on screen, so that it cannot overwrite a colleague's unseen.
 
 import { all, get, patch, post } from "./api.js";
-import { go, refresh } from "./corpus.js";
-import { ask, button, counted, field, h, hint, select, text, toast } from "./dom.js";
+import { go, holds, refresh } from "./corpus.js";
+import { ask, button, counted, field, fill, h, hint, text, toast } from "./dom.js";
 
 const NOISE = "noise";
 
@@ -71,6 +71,13 @@ async function chooseIntent(view, title, confirm, except, ...more) {
   const intents = (await all(`${view.path}/intents`)).filter((intent) => intent.id !== except?.intent_id);
   intents.sort((a, b) => a.name.localeCompare(b.name));
   const options = intents.map(({ id, name, status }) => [id, status === "proposed" ? name : `${name} (${status})`]);
-  const list = select([...more, ...options], { size: 8, required: true });
-  return (await ask(title, confirm, field("Intent; type to jump", list))) && list.value;
+  const list = h("select", { size: 8, required: true, "aria-label": "Intent" });
+  function narrow() {
+    const shown = [...options, ...more].filter(([, label]) => holds(label, search.value));
+    fill(list, shown.map(([value, label]) => h("option", { value }, label))).selectedIndex = search.value ? 0 : -1;
+  }
+  const onkeydown = ({ key }) => key === "ArrowDown" && list.focus();
+  const search = h("input", { placeholder: "Type to narrow", "aria-label": "Narrow the list", oninput: narrow, onkeydown });
+  narrow();
+  return (await ask(title, confirm, search, list)) && list.value;
 }

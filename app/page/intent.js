@@ -6,7 +6,7 @@ import { button, card, counted, fill, form, h, hint, load, notice, number, perce
 import { accept, merge, split, update } from "./edits.js";
 import { messageList, moveButton, ticked } from "./messages.js";
 
-const EXAMPLES = 8;
+const EXAMPLES = 6;
 const MORE_EXAMPLES = 100;
 
 export async function intentScreen(view, intentId) {
@@ -38,19 +38,15 @@ export async function intentScreen(view, intentId) {
     "div.columns",
     {},
     examples("Typical", "typical", typical, "The messages that fit best."),
+    naming(view, cluster, suggested),
     examples("Doubtful", "doubtful", unseen, "Tick those that do not belong, and move them."),
+    card("Nearest intents of the bot", load(h("div"), async () => nearest(view, cluster, await collisions, nextLink))),
   );
   const body = h(
     "div.grow",
     {},
     heading(view, cluster, place),
     actions(view, cluster, collisions, lists, nextLink),
-    h(
-      "div.columns",
-      {},
-      naming(view, cluster, suggested),
-      card("Nearest intents of the bot", load(h("div"), async () => nearest(view, cluster, await collisions, nextLink))),
-    ),
     lists,
   );
   return h("div.review", {}, queue(view, cluster), body);

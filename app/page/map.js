@@ -125,11 +125,11 @@ function scatter(view, points) {
   return h("div.map", {}, canvas, tip, controls);
 }
 
-/** At the median of its points, which strays do not pull away. */
+/** Above most of its points. Strays do not pull it away. */
 function label(cluster, index, points) {
   const own = points.filter((point) => point.cluster_id === cluster.id);
-  const median = (axis) => own.map((point) => point[axis]).sort((a, b) => a - b)[own.length >> 1];
-  return own.length > 0 && { cluster, hue: (180 + index * GOLDEN_ANGLE) % 360, x: median("x"), y: median("y") };
+  const quantile = (axis, share) => own.map((point) => point[axis]).sort((a, b) => a - b)[Math.floor(share * own.length)];
+  return own.length > 0 && { cluster, hue: (180 + index * GOLDEN_ANGLE) % 360, x: quantile("x", 0.5), y: quantile("y", 0.15) };
 }
 
 /** Largest first; one that would cover another waits for a closer zoom. */
@@ -143,7 +143,7 @@ function drawLabels(pen, labels, place, canvas) {
     const left = x < 0 || x > canvas.clientWidth ? x : Math.min(canvas.clientWidth - half, Math.max(half, x));
     if (drawn.some((other) => Math.abs(other.left - left) < other.half + half && Math.abs(other.y - y) < 20)) continue;
     drawn.push({ left, y, half });
-    pen.strokeText(each.cluster.name, left, y);
-    pen.fillText(each.cluster.name, left, y);
+    pen.strokeText(each.cluster.name, left, y - 9);
+    pen.fillText(each.cluster.name, left, y - 9);
   }
 }

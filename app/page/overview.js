@@ -1,7 +1,7 @@
 // What the log holds: its shares, what changed, and the intents by volume.
 
 import { get, post } from "./api.js";
-import { KINDS, badge, intentLink, kindOf, nameLink } from "./corpus.js";
+import { KINDS, badge, holds, intentLink, kindOf, nameLink } from "./corpus.js";
 import { button, card, counted, fill, h, hint, load, notice, number, percent, text } from "./dom.js";
 import { jobCard } from "./job.js";
 import { messageList, moveButton } from "./messages.js";
@@ -94,8 +94,7 @@ function intentsCard(view) {
   function draw() {
     const [kind, words] = [query.get("show") ?? "", (query.get("q") ?? "").trim()];
     [...filters.children].forEach((each, index) => each.setAttribute("aria-pressed", choices[index][0] === kind));
-    const plain = (name) => name.toLowerCase().replaceAll("_", " ");
-    const shown = clusters.filter((each) => (!kind || kindOf(each) === kind) && plain(each.name).includes(plain(words)));
+    const shown = clusters.filter((each) => (!kind || kindOf(each) === kind) && holds(each.name, words));
     fill(list, kind === "noise" ? load(h("div"), () => outliers(view)) : intentTable(view, shown));
     clearTimeout(timer);
     fill(found, words && h("div"));
@@ -113,27 +112,30 @@ function intentTable(view, clusters) {
   if (!clusters.length) return h("p.empty", {}, "No intent's name matches.");
   const { periods, period_days } = view.job.history;
   const hasTrend = periods.length > 1;
+  // As shares, so that a week that has just begun does not look like a fall.
+  const totals = periods.map((_, index) => view.clusters.reduce((sum, cluster) => sum + cluster.counts[index], 0));
+  const shares = (cluster) => cluster.counts.map((count, index) => count / totals[index]).filter((share) => share >= 0);
   const row = (cluster) =>
     h(
       "tr",
       {},
       h("td", {}, nameLink(view, cluster), cluster.change && h("span.change", {}, CHANGES[cluster.change]), h("p.hint.clip", {}, text(cluster.examples[0]))),
       h("td.status", {}, badge(cluster)),
-      hasTrend && h("td.trend", {}, trendLine(cluster.counts)),
+      hasTrend && h("td.trend", {}, trendLine(shares(cluster))),
       h("td.size", {}, number(cluster.size)),
     );
   const body = h("tbody", {}, clusters.slice(0, FIRST_ROWS).map(row));
   // The rows below the fold follow once the first screenful is drawn.
   setTimeout(() => body.append(...clusters.slice(FIRST_ROWS).map(row)), 100);
-  const trend = hasTrend && h("th.trend", {}, period_days === 1 ? "By day" : "By week");
+  const trend = hasTrend && h("th.trend", {}, period_days === 1 ? "Share by day" : "Share by week");
   const head = h("tr", {}, h("th", {}, "Intent"), h("th.status", {}, "Status"), trend, h("th.size", {}, "Messages"));
   return h("table", {}, h("thead", {}, head), body);
 }
 
-function trendLine(counts) {
-  const highest = Math.max(1, ...counts);
-  const points = counts.map((count, index) => `${2 + (96 * index) / (counts.length - 1)},${24 - (22 * count) / highest}`);
-  return h("svg", { viewBox: "0 0 100 26", role: "img", "aria-label": counts.join(", ") }, h("polyline", { points: points.join(" ") }));
+function trendLine(shares) {
+  const [highest, step] = [Math.max(...shares) || 1, 96 / Math.max(1, shares.length - 1)];
+  const points = shares.map((share, index) => `${2 + step * index},${24 - (22 * share) / highest}`);
+  return h("svg", { viewBox: "0 0 100 26", role: "img", "aria-label": shares.map(percent).join(", ") }, h("polyline", { points: points.join(" ") }));
 }
 
 async function outliers(view) {

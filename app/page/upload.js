@@ -68,6 +68,11 @@ export function uploader(corpus) {
     if (!list.length) return;
     files = [...list];
     fill(outcome);
+    new MutationObserver((_, observer) => {
+      if (outcome.hasAttribute("aria-busy")) return;
+      observer.disconnect();
+      outcome.scrollIntoView({ behavior: "smooth", block: "nearest" });
+    }).observe(outcome, { attributes: true });
     preview({});
   }
 

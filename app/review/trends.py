@@ -14,7 +14,7 @@ Change = Literal["new", "growing", "gone"]
 
 MAX_PERIODS = 52
 # A log of up to this many days is counted by day, and a longer one by week.
-MAX_DAYS = 7
+MAX_DAYS = 10
 GROWTH = 1.5
 # Fewer messages than this, seen or expected, show no change.
 MIN_MESSAGES = 5

@@ -90,7 +90,7 @@ def test_faiss_and_torch_k_means_agree_and_keep_the_order_of_the_start():
     points, truth = blobs(8, 400)
     start = points[::400][::-1].copy()
     found = kmeans(points, start, iterations=5)
-    assert np.array_equal(found, torch_kmeans(points, start, 5))
+    assert np.array_equal(found, torch_kmeans(points, start, 5, CPU))
     assert np.mean(found == 7 - truth) > 0.98
 
 

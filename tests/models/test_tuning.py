@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoModel
 
 from models.arrays import unit
 from models.classifier import Classifier
+from models.compare_devices import compare
 from models.encoder import load_encoder
 from models.losses import alignment_loss, classification_loss, contrastive_loss, neighbour_loss, soft_centroid_loss
 from models.tuning import csepl, usnid_thorough
@@ -142,6 +143,25 @@ def test_training_says_how_long_it_will_take_repeats_itself_and_stops_between_ba
     with pytest.raises(InterruptedError) as stop:
         find(TEXTS, effort="thorough", progress=cancel)
     assert stop.value.args[0] < 0.5
+
+
+def test_the_comparison_of_devices_passes_on_this_one(encoder, tmp_path, capsys):
+    encoder.model.save_pretrained(tmp_path)
+    encoder.tokenizer.save_pretrained(tmp_path)
+    assert compare(tmp_path, encoder.device)
+    assert "csepl, thorough" in capsys.readouterr().out
+
+
+def test_a_step_in_mixed_precision_is_close_to_one_in_full(encoder, monkeypatch):
+    def gradient():
+        network = Network(encoder)
+        network.read_behind_prompts(encoder.encode(TEXTS[:3]), shared=True)
+        network(TEXTS[::30]).square().sum().backward()
+        return network.layers[0].output.dense.weight.grad.flatten()
+
+    full = gradient()
+    monkeypatch.setattr("models.tuning.network.mixed_precision", lambda d: torch.autocast(d.type, torch.bfloat16))
+    assert torch.cosine_similarity(gradient(), full, dim=0) > 0.99
 
 
 def _tolerance(encoder):

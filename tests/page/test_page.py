@@ -66,7 +66,7 @@ def test_from_upload_to_export(page, client):
     expect(page.locator("main .badge.dismissed")).to_be_visible()
 
     page.get_by_role("link", name="Try it").click()
-    page.get_by_label("Message").fill("I can't recall my password")
+    page.get_by_label("Message", exact=True).fill("I can't recall my password")
     page.keyboard.press("Enter")
     expect(page.get_by_role("link", name="reset_password")).to_be_visible()
     assert_accessible(page)
@@ -98,8 +98,8 @@ def test_splitting_moving_merging_and_the_next_week(page, client):
     page.get_by_role("dialog").get_by_role("button", name="Move").click()
     expect(page.get_by_text("19 messages ·")).to_be_visible()
     press(page, "m")
-    page.keyboard.press("ArrowDown")
-    page.get_by_role("dialog").get_by_role("button", name="Merge").click()
+    expect(page.get_by_label("Narrow the list")).to_be_focused()
+    page.keyboard.type("pass\n")
     expect(page.get_by_text("49 messages ·")).to_be_visible()
 
     # A colleague gets in between.
