@@ -30,7 +30,7 @@ class Result:
 
 
 class Service:
-    def __init__(self, client: Client, options: dict[str, str]) -> None:
+    def __init__(self, client: Client, options: dict[str, Any]) -> None:
         """`options` go to every job."""
         self.client, self.options = client, options
         self._corpora: dict[int, str] = {}

@@ -37,10 +37,8 @@ class Projection:
     def __call__(self, texts: Sequence[str], features: Vectors) -> Vectors:
         if self.network:
             meanings = self.network.project(texts)
-            if self.head is None:
-                return meanings
-            features = with_meaning(features, meanings)
-        return unit(features @ self.head)
+            features = meanings if self.head is None else with_meaning(features, meanings)
+        return features if self.head is None else unit(features @ self.head)
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ def find_clusters(
         )
     tuning = Tuning(Network(backbone), corpus.texts, corpus.labels, options.seed, progress)
     tuned = _fine_tune(tuning, Start(found, corpus.features, cluster, corpus.intents, options))
-    projection, found = Projection(tuned.found and tuned.found.head, tuning.network), tuned.found or found
+    projection, found = Projection(tuned.found.head if tuned.found else None, tuning.network), tuned.found or found
     return Clustering(tuned.clusters, tuned.points, projection, found.low, found.high, tuned.aligned)
 
 

@@ -21,8 +21,9 @@ from models.words import split_words
 
 ENOUGH_MESSAGES = 30
 _MAX_LISTED = 100
-# The range of K reaches at least this factor to each side of the estimate, and spans at most _WIDEST_RANGE.
-_NARROWEST_SIDE = 1.2
+# The range of K reaches at least these factors from the estimate, which errs high more often than low.
+_LEAST_BELOW = 1.4
+_LEAST_ABOVE = 1.2
 _WIDEST_RANGE = 2
 
 
@@ -142,7 +143,7 @@ def _describe(
 def _k_range(k: int, known: int, found: Clustering) -> tuple[int, int]:
     if k <= 1:
         return k, k
-    low, high = min(found.low, 1 / _NARROWEST_SIDE), max(found.high, _NARROWEST_SIDE)
+    low, high = min(found.low, 1 / _LEAST_BELOW), max(found.high, _LEAST_ABOVE)
     narrowing = min(1, math.log(_WIDEST_RANGE) / math.log(high / low))
     fewest = max(known, round(k * low**narrowing))
     return fewest, max(k, min(round(k * high**narrowing), _WIDEST_RANGE * fewest))

@@ -126,7 +126,7 @@ def move_utterances(corpus_id: str, request: Move, service: CurrentService) -> L
 @router.post("/corpora/{corpus_id}/undo")
 def undo_edit(corpus_id: str, service: CurrentService, request: Undo | None = None) -> LoggedEdit:
     """Answers with the edit that was undone."""
-    request = request or Undo()
+    request = request or Undo(version=None, edit_id=None)
     with _editing(service, request, corpus_id=corpus_id) as edit:
         return LoggedEdit(**edit.undo(request.edit_id))
 

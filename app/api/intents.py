@@ -1,6 +1,6 @@
 """Routes that read a corpus's intents, which outlive its jobs."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
@@ -84,7 +84,7 @@ def _latest_job(service: Service, corpus_id: str) -> RowMapping | None:
     return job and reviewed_job(service.database, job["id"])
 
 
-def _select(corpus_id: str, job: RowMapping | None) -> Select:
+def _select(corpus_id: str, job: RowMapping | None) -> Select[*tuple[Any, ...]]:
     clusters = tables.clusters.c
     is_own = and_(clusters.intent_id == tables.intents.c.id, clusters.job_id == (job and job["id"]), clusters.size > 0)
     return (

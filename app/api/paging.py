@@ -24,7 +24,7 @@ class Paging:
     cursor: Annotated[str | None, Query(description="The `next_cursor` of the page before.")] = None
 
     def fetch(
-        self, connection: Connection, query: Select[Any], key: Column[Any], *, newest_first: bool = False
+        self, connection: Connection, query: Select[*tuple[Any, ...]], key: Column[Any], *, newest_first: bool = False
     ) -> dict[str, Any]:
         if self.cursor:
             last = _parse(self.cursor, key)

@@ -96,6 +96,7 @@ async def _read_upload(request: Request, service: CurrentService) -> Upload:
     if not upload.utterances:
         first = upload.skipped[0] if upload.skipped else None
         cause = f"All {upload.skipped_count} were skipped; in row {first['row']}, {first['reason']}. " if first else ""
+        cause += "".join(f"{warning} " for warning in upload.warnings[:3])
         raise InvalidInput(f"The upload has no usable rows. {cause}Send at least one utterance with text.")
     return upload
 

@@ -80,7 +80,7 @@ class Columns:
         matches = choice.matches(role, [name for name in names if name not in taken])
         if not matches and (chosen or role == "text"):
             wanted = f"no column {chosen!r}" if chosen else "no column with a usual name for the text"
-            other_fix = ", or send format=text if each line is one message" if role == "text" else ""
+            other_fix = ", or set format to text or watson if there is no header" if role == "text" else ""
             raise UnclearColumns(
                 f"There is {wanted}; the columns are {_listed(names)}. "
                 f"Name the right one with {role}_column{other_fix}.",

@@ -100,7 +100,7 @@ class File:
 
     def _read_workbook(self) -> None:
         """Every sheet with a usual header, or else the first."""
-        sheets = dict(read_workbook(self.data))
+        sheets = dict(read_workbook(self.data, self.upload))
         chosen = [name for name, cells in sheets.items() if has_header(cells, self.choice)] or list(sheets)[:1]
         for name, cells in sheets.items():
             source = self.name if len(sheets) == 1 else f"{self.name}, sheet {name}"
@@ -157,6 +157,6 @@ def _json_records(content: str, kind: str) -> list[tuple[int, Any]]:
 
 def _json_line(line: str) -> Any:
     try:
-        return parse_json(line)
+        return parse_json(line.rstrip().removesuffix(","))
     except InvalidInput:
         return BadRow("the line is not valid JSON")

@@ -10,18 +10,25 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from app.errors import InvalidInput, TooLarge
 from app.formats.rows import NumberedRows, Upload
 
+_CELL_BYTES = 16
 
-def read_workbook(data: bytes) -> Iterator[tuple[str, list[list[str]]]]:
+
+def read_workbook(data: bytes, upload: Upload) -> Iterator[tuple[str, list[list[str]]]]:
     """The name and cells of each visible sheet that has any. Cells read as they would in a CSV file."""
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for sheet in workbook.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
-                rows = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-                if rows:
+                cells = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                if cells.end:
+                    # Empty cells take no room in the file, but do in memory.
+                    upload.count_unpacked(_CELL_BYTES * (cells.end[0] + 1) * (cells.end[1] + 1))
+                    rows = cells.to_python(skip_empty_area=False)
                     yield sheet.name, [[_cell_text(cell) for cell in row] for row in rows]
     except CalamineError:
-        raise InvalidInput("The workbook is damaged or has a password. Save it again as .xlsx or CSV.") from None
+        raise InvalidInput(
+            "The workbook is damaged, has a password, or has a stray cell far from the rest. Save it as CSV."
+        ) from None
 
 
 def read_parquet(data: bytes, upload: Upload) -> NumberedRows:

@@ -11,6 +11,7 @@ from app.formats.rows import BadRow, Notes, NumberedRows
 
 _HEADER_SEARCH_ROWS = 30
 _MAX_TITLE_ROWS = 3
+_CODE_FENCE = re.compile(r"```\w*")
 # How a cell that looks like a formula is kept as text, by Excel and by our own export.
 _ESCAPED_FORMULA = re.compile(r"^'(?=[=+@\t\r-])")
 
@@ -28,7 +29,7 @@ def read_table(splittings: Splittings, file_format: str | None, choice: ColumnCh
     records = _numbered(splittings[separator])
     cx_header = next((number for number, cells in openings[separator] if dialogflow.is_csv_header(cells)), 0)
     if file_format == "dialogflow_cx" or cx_header:
-        return dialogflow.read_csv((number, cells) for number, cells in records if number > cx_header)
+        return dialogflow.read_csv((number, cells) for number, cells in records if number >= cx_header)
     if file_format == "watson":
         return watson.read_csv(records)
 
@@ -105,7 +106,7 @@ def _numbered(records: Iterable[Record]) -> NumberedRows:
     for number, cells in enumerate(records, 1):
         if isinstance(cells, BadRow):
             yield number, cells
-        elif content := "".join(cells).strip():
+        elif (content := "".join(cells).strip()) and not _CODE_FENCE.fullmatch(content):
             yield number, [_ESCAPED_FORMULA.sub("", cell) for cell in cells] if "'" in content else cells
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from sqlalchemy import Row, RowMapping, select
 
@@ -12,6 +13,8 @@ from app.store import intents, results
 from app.store.database import batches
 from app.store.tables import assignments, utterances
 from models.names import NameRegister
+
+AnyRow = Row[*tuple[Any, ...]]
 
 _VERBS = {"accepted": "accept", "dismissed": "dismiss", "proposed": "reopen"}
 _DONE = {"accepted": "Accepted", "dismissed": "Dismissed", "proposed": "Reopened"}
@@ -82,7 +85,7 @@ def positions_of(corpus_id: str, utterance_ids: Sequence[str]) -> list[int]:
     return [int(match[1]) for match in matches if match]
 
 
-def _copies(edit: Edit, positions: Sequence[int]) -> Sequence[Row]:
+def _copies(edit: Edit, positions: Sequence[int]) -> Sequence[AnyRow]:
     """These rows, and all others that are the same messages."""
     job, own = edit.required_job(), select(assignments.c.position, assignments.c.vector_key)
     keys = {
@@ -104,7 +107,7 @@ def _copies(edit: Edit, positions: Sequence[int]) -> Sequence[Row]:
     return [row for each in batched for row in edit.connection.execute(each)]
 
 
-def _counted(rows: Collection[Row]) -> str:
+def _counted(rows: Collection[AnyRow]) -> str:
     count = len({row.vector_key for row in rows})
     return f"{count:,} message{'' if count == 1 else 's'}"
 

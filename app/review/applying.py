@@ -87,10 +87,10 @@ class _Layout:
 
         updates, changed = [], set()
         for position, row in (rows | moved).items():
-            rank, is_moved = wanted[position], position in moved
-            if (rank, is_moved) != (row.cluster_rank, row.is_moved):
-                updates.append({"at": position, "cluster_rank": rank, "is_moved": is_moved})
-                changed |= {rank, row.cluster_rank}
+            new_rank, is_moved = wanted[position], position in moved
+            if (new_rank, is_moved) != (row.cluster_rank, row.is_moved):
+                updates.append({"at": position, "cluster_rank": new_rank, "is_moved": is_moved})
+                changed |= {new_rank, row.cluster_rank}
         if updates:
             same_row = (assignments.c.job_id == job["id"], assignments.c.position == bindparam("at"))
             self._connection.execute(assignments.update().where(*same_row), updates)

@@ -71,14 +71,15 @@ def change(past: dict[str, Any], earlier: int, recent: int) -> Change | None:
     return "gone" if not recent and expected >= MIN_MESSAGES else None
 
 
-def _window_sizes(windows: dict[str, Any]) -> list[Any]:
+def _window_sizes(windows: dict[str, Any]) -> tuple[Any, Any]:
     """Only unlabelled rows are traffic."""
     is_recent = utterances.c.position >= windows["recent_from"]
     is_earlier = (utterances.c.position >= windows["earlier_from"]) & ~is_recent
-    return [
+    earlier, recent = (
         func.sum(case((is_inside & utterances.c.label.is_(None), utterances.c["count"]), else_=0))
         for is_inside in (is_earlier, is_recent)
-    ]
+    )
+    return earlier, recent
 
 
 def _periods(first: date, last: date) -> tuple[int, list[date]]:

@@ -71,7 +71,7 @@ def append(connection: Connection, corpus_id: str, upload: Upload, max_rows: int
     )
 
 
-def select_utterances(corpus_id: str) -> Select[Any]:
+def select_utterances(corpus_id: str) -> Select[*tuple[Any, ...]]:
     return select(utterance_id.label("id"), utterances).where(utterances.c.corpus_id == corpus_id)
 
 

@@ -19,7 +19,7 @@ def get(connection: Connection, intent_id: str) -> RowMapping:
     return get_row(connection, intents, "intent", intent_id)
 
 
-def select_intents(corpus_id: str) -> Select[Any]:
+def select_intents(corpus_id: str) -> Select[*tuple[Any, ...]]:
     """Without the anchors, which can be long."""
     columns = intents.c["id", "corpus_id", "name", "status", "merged_into", "version"]
     return select(*columns, intents.c.anchors.is_not(None).label("is_reviewed")).where(intents.c.corpus_id == corpus_id)

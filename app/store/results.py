@@ -22,7 +22,7 @@ def get_cluster(connection: Connection, cluster_id: str) -> RowMapping:
     return get_row(connection, clusters, "cluster", cluster_id)
 
 
-def select_clusters(job_id: str) -> Select[Any]:
+def select_clusters(job_id: str) -> Select[*tuple[Any, ...]]:
     """With their intents as they are now, emptied clusters included."""
     nearest = intents.alias("nearest")
     return (
@@ -56,13 +56,13 @@ def cluster_of_intent(connection: Connection, job_id: str, intent_id: str) -> Ro
     return connection.execute(query).mappings().first()
 
 
-def select_rows(job: RowMapping, *columns: Any) -> Select[Any]:
+def select_rows(job: RowMapping, *columns: Any) -> Select[*tuple[Any, ...]]:
     """From the job's assignments, joined with their utterances."""
     same_row = and_(utterances.c.corpus_id == job["corpus_id"], utterances.c.position == assignments.c.position)
     return select(*columns).join_from(assignments, utterances, same_row).where(assignments.c.job_id == job["id"])
 
 
-def select_assignments(job: RowMapping) -> Select[Any]:
+def select_assignments(job: RowMapping) -> Select[*tuple[Any, ...]]:
     own, nearest = clusters.alias("own"), clusters.alias("nearest")
     return (
         select_rows(

@@ -85,7 +85,7 @@ class Tuning:
         self.network.project(self.sample[:2])
         self._started = time.monotonic()
         self.network.project(self.sample)
-        self._timed = len(self.sample)
+        self._timed: float = len(self.sample)
         self.report()
 
     def begin(self, phase: Phase, *heads: nn.Module) -> None:
@@ -116,7 +116,7 @@ class Tuning:
         """Take away what all texts share, so that cosines spread as the losses' temperatures expect."""
         was_training = self.network.training
         with torch.no_grad():
-            self.network.dense.bias -= self.network.eval()(self.sample).mean(dim=0)
+            self.network.dense.bias.sub_(self.network.eval()(self.sample).mean(dim=0))
         self.network.train(was_training)
 
     def project(self) -> Vectors:

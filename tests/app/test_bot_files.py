@@ -75,6 +75,7 @@ def test_dialogflow_agents_give_their_phrases_and_nothing_else():
 def test_dialogflow_s_csv_carries_names_down_and_may_leave_commas_unquoted():
     content = 'Intent Display Name,Language,Phrase\nShip,en,to (Paris)[@city, city] now\n,,"(Rome)[@city, city], ok"\n'
     assert pairs(read(content)) == [("to Paris now", "Ship"), ("Rome, ok", "Ship")]
+    assert pairs(read("phrase;intent display name;note\nhi;Greet;seen\n```")) == [("hi", "Greet")]
 
 
 def test_lex_slots_become_words():
@@ -94,7 +95,7 @@ def test_watson_s_headerless_csv_is_told_from_a_table_with_unknown_headings():
         "hi, to New York",
         "ask",
     )
-    assert pairs(read("where is it,track\nis it late,track\nbye,leave\n"))[2] == ("bye", "leave")
+    assert pairs(read("where is it,track\nis it late,track,\nbye,leave,\n"))[2] == ("bye", "leave")
     with pytest.raises(InvalidInput, match="text_column"):
         read("Frage,Thema\nwo ist es,suche\nwann,suche\n")
 

@@ -7,13 +7,14 @@ from typing import Any
 
 from app.formats.archives import Archive
 from app.formats.bots.examples import BotFormat, IntentExamples, Row, labelled
-from app.formats.delimited import Record, csv_lines
+from app.formats.delimited import csv_lines
 from app.formats.documents import at, list_at
 from app.formats.rows import BadRow, NumberedRows
 
 _HEADER = ["Intent Display Name", "Language", "Phrase"]
 _USER_SAYS = re.compile(r"(.*)_usersays_[\w-]+")
 _ANNOTATION = re.compile(r"\(([^()]*)\)\[@[^\[\]]*\]")
+_OPEN_ANNOTATION = re.compile(r"\)\[@[^\[\]]*$")
 
 
 def is_agent_file(path: PurePosixPath) -> bool:
@@ -35,20 +36,29 @@ def read_agent_file(archive: Archive, path: PurePosixPath) -> NumberedRows:
         yield number, _negative() if is_negative else labelled(_joined(parts), name)
 
 
-def is_csv_header(cells: Record) -> bool:
-    return isinstance(cells, list) and [cell.strip().lower() for cell in cells[:3]] == [c.lower() for c in _HEADER]
+def is_csv_header(cells: list[str]) -> bool:
+    return _places(cells) is not None
 
 
 def read_csv(records: NumberedRows) -> NumberedRows:
-    """The name stands only in an intent's first row. Google leaves the comma in an annotation unquoted."""
-    name = None
+    """The name stands only in an intent's first row."""
+    name, (name_at, phrase_at) = None, (0, 2)
     for number, cells in records:
         if isinstance(cells, BadRow):
             yield number, cells
-        elif not is_csv_header(cells):
-            name = cells[0].strip() or name
-            annotated = ", ".join(filter(None, cells[2:]))
-            yield number, labelled(_ANNOTATION.sub(r"\1", annotated), name, annotated)
+        elif places := _places(cells):
+            name_at, phrase_at = places
+        else:
+            # Google leaves the comma in an annotation unquoted.
+            whole: list[str] = []
+            for cell in cells:
+                if whole and _OPEN_ANNOTATION.search(whole[-1]):
+                    whole[-1] += f", {cell}"
+                else:
+                    whole.append(cell)
+            padded = [*whole, *[""] * (1 + max(name_at, phrase_at))]
+            name = padded[name_at].strip() or name
+            yield number, labelled(_ANNOTATION.sub(r"\1", padded[phrase_at]), name, padded[phrase_at])
 
 
 def write(intents: list[IntentExamples], language: str) -> Iterator[str]:
@@ -67,3 +77,10 @@ def _joined(parts: list[Any]) -> str:
 
 def _negative() -> Row:
     return BadRow("it is a negative example of a fallback intent")
+
+
+def _places(cells: list[str]) -> tuple[int, int] | None:
+    """The columns of the name and the phrase, if this is the header."""
+    plain = [" ".join(cell.replace("_", " ").lower().split()) for cell in cells]
+    name, phrase = _HEADER[0].lower(), _HEADER[2].lower()
+    return (plain.index(name), plain.index(phrase)) if name in plain and phrase in plain else None

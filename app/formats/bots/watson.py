@@ -15,7 +15,7 @@ _ENTITY = re.compile(r"(?<!\S)@([\w-]+)(?::\(([^()]*)\)|:(\S+))?")
 def looks_like(records: Sequence[Record]) -> bool:
     """The second cell is always a name, and the first row's is no heading: it comes again, or has an underscore."""
     rows = [cells for cells in records if isinstance(cells, list)]
-    if not rows or not all(len(cells) == 2 and _is_name(cells[1].strip()) for cells in rows):
+    if not rows or not all(_is_pair(cells) and _is_name(cells[1].strip()) for cells in rows):
         return False
     names = Counter(cells[1].strip() for cells in rows)
     first_text, first_name = rows[0][0].strip(), rows[0][1].strip()
@@ -24,7 +24,7 @@ def looks_like(records: Sequence[Record]) -> bool:
 
 def read_csv(records: NumberedRows) -> NumberedRows:
     for number, cells in records:
-        if isinstance(cells, BadRow) or len(cells) != 2:
+        if isinstance(cells, BadRow) or not _is_pair(cells):
             yield number, cells if isinstance(cells, BadRow) else BadRow("a row must be an example and its intent")
         else:
             text = _ENTITY.sub(lambda entity: entity[2] or entity[3] or entity[1], cells[0])
@@ -37,6 +37,10 @@ def write(intents: list[IntentExamples], _language: str) -> Iterator[str]:
 
 
 FORMAT = BotFormat(write, "csv", "text/csv", _NAME)
+
+
+def _is_pair(cells: list[str]) -> bool:
+    return len(cells) >= 2 and not "".join(cells[2:]).strip()
 
 
 def _is_name(cell: str) -> bool:
