@@ -9,6 +9,7 @@ x-intentscout: &intentscout
   restart: unless-stopped
   environment:
     INTENTSCOUT_API_KEY: ${INTENTSCOUT_API_KEY:?set it to a long random string}
+    INTENTSCOUT_BOT_KEY: ${INTENTSCOUT_BOT_KEY:-}
     INTENTSCOUT_DATABASE_URL: postgresql://intentscout@postgres:5432/intentscout
     # Apart from the URL, where some characters would need escaping.
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it to a long random string}
@@ -40,7 +41,7 @@ services:
     ports:
       - ${API_ADDRESS:-127.0.0.1:8000}:8000
     healthcheck:
-      test: ["CMD", "python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/readyz')"]
+      test: ["CMD", "python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz')"]
       interval: 15s
       timeout: 10s
       start_period: 30s

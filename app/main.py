@@ -9,6 +9,7 @@ from starlette.types import ASGIApp
 
 from app.api import classify, clusters, corpora, edits, exports, health, intents, jobs, maps, page, problems, search
 from app.api.guard import Guard, ProblemForLargeBody
+from app.api.observing import Metrics, Observer
 from app.classifying import Classifiers
 from app.review.meaning import Meanings
 from app.service import Service
@@ -39,4 +40,6 @@ def create_app(settings: Settings, database: Database, dispatch: Callable[[str],
     page.install(app)
     problems.install(app)
     app.add_middleware(Guard, settings=settings)
+    app.state.metrics = Metrics()
+    app.add_middleware(Observer, metrics=app.state.metrics)
     return ProblemForLargeBody(app, settings.max_body_bytes)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from platformdirs import user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 ENV_PREFIX = "INTENTSCOUT_"
@@ -17,6 +17,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None
     api_key: SecretStr | None = None
+    bot_key: SecretStr | None = None
     url: str | None = None
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
@@ -38,6 +39,13 @@ class Settings(BaseSettings):
     @classmethod
     def _split_on_commas(cls, value: Any) -> Any:
         return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+
+    @field_validator("bot_key")
+    @classmethod
+    def _needs_the_main_key(cls, value: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        if value and info.data.get("api_key") in (None, value):
+            raise ValueError("it limits nothing unless INTENTSCOUT_API_KEY is set to another key")
+        return value
 
     @property
     def allowed_encoders(self) -> tuple[str, ...]:

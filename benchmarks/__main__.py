@@ -34,7 +34,7 @@ def main() -> None:
     arguments.results.touch()
     records = [json.loads(line) for line in arguments.results.read_text().splitlines()]
     with private_service(Settings()) as (url, key), Client(url, key) as client:
-        bench = Bench(arguments.data, Service(client, options), arguments.bertopic)
+        bench = Bench(arguments.data, Service(client, options), key, arguments.bertopic)
         # One small job, so that the worker has finished starting before anything is timed.
         bench.service.discover(["warm up"])
         for name in arguments.suites or SUITES:

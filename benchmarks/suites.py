@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score, r
 from benchmarks import baselines, scores, speed
 from benchmarks.data import NOISE_LABEL, REAL_SETS, Rows
 from benchmarks.intake import time_intake
+from benchmarks.page import time_page
 from benchmarks.scores import percent
 from benchmarks.service import Service
 from benchmarks.speed import Figures
@@ -23,6 +24,7 @@ EARLY_ROWS = 20
 class Bench:
     folder: Path
     service: Service
+    api_key: str
     peer_python: Path | None
 
     def rows(self, case: str, seed: int) -> Rows:
@@ -163,6 +165,19 @@ def stability(bench: Bench, case: str, seed: int) -> Figures:
     }
 
 
+def weekly(bench: Bench, case: str, seed: int) -> Figures:
+    name, _, merging = case.partition(":")
+    return replay(bench.service, bench.rows(name, seed), seed, merges=bool(merging))
+
+
+def intake(bench: Bench, case: str, seed: int) -> Figures:
+    return time_intake(bench.service.client, bench.rows(case, seed))
+
+
+def page(bench: Bench, case: str, seed: int) -> Figures:
+    return time_page(bench.service.client, bench.api_key, Rows.read(bench.folder, *case.split("+")))
+
+
 def timing(bench: Bench, case: str, seed: int) -> Figures:
     rows = bench.rows(case, seed)
     figures = speed.time_intentscout(rows)
@@ -195,6 +210,7 @@ SUITES = {
     "names": Suite(names, REAL_SETS[:4], needs_seeds=False),
     "languages": Suite(real, tuple(f"xsid_{language}" for language in ("en", "de", "ar", "zh", "ja"))),
     "stability": Suite(stability, REAL_SETS, needs_seeds=False),
-    "weekly": Suite(lambda bench, case, seed: replay(bench.service, bench.rows(case, seed), seed), ("clinc150",)),
-    "intake": Suite(lambda bench, case, seed: time_intake(bench.service.client, bench.rows(case, seed)), ("clinc150",)),
+    "weekly": Suite(weekly, ("clinc150", "clinc150:merging")),
+    "page": Suite(page, ("+".join(REAL_SETS[1:]),), needs_seeds=False),
+    "intake": Suite(intake, ("clinc150",)),
 }

@@ -14,8 +14,11 @@ FIRST_INTENTS = 40
 ADDED_INTENTS = 10
 
 
-def replay(service: Service, rows: Rows, seed: int) -> Figures:
-    """Each intent sends a quarter of its rows a week, from the week in which it appears."""
+def replay(service: Service, rows: Rows, seed: int, *, merges: bool) -> Figures:
+    """Each intent sends a quarter of its rows a week, from the week in which it appears.
+
+    With `merges`, the owner also merges each proposal that is mostly an accepted intent into that.
+    """
     rng, client = np.random.default_rng(seed), service.client
     order = rng.permutation(rows.intents)[: FIRST_INTENTS + (WEEKS - 1) * ADDED_INTENTS]
     first_week = {intent: max(0, 1 + (rank - FIRST_INTENTS) // ADDED_INTENTS) for rank, intent in enumerate(order)}
@@ -48,4 +51,8 @@ def replay(service: Service, rows: Rows, seed: int) -> Figures:
             if intent not in accepted.values():
                 client.patch(f"/intents/{intent_id}", status="accepted")
                 accepted[intent_id] = intent
+        ids = {intent: intent_id for intent_id, intent in accepted.items()}
+        for intent_id, intent, _ in proposals:
+            if merges and ids.get(intent, intent_id) != intent_id:
+                client.post(f"/intents/{intent_id}/merge", into=ids[intent])
     return {"kept": percent(kept), "found_at_once": percent(found), "repeats": percent(repeats)}

@@ -51,6 +51,8 @@ def build_parser() -> ArgumentParser:
     search.add_argument("--limit", type=int, default=20)
     add("classify", "tell the intents of messages", "corpus", "texts...")
     _add_export_options(add("export", "write training data for a bot, or every row", "corpus"))
+    prune = add("prune", "delete a corpus's older jobs; its messages and review stay", "corpus")
+    prune.add_argument("--keep", type=int, default=4, metavar="N", help="successful jobs; 4 by default")
     add("corpora", "list the corpora")
     add("delete", "delete a corpus and all that came of it", "corpus")
 

@@ -63,12 +63,12 @@ class Client:
             raise CommandError("This corpus has no results yet. Start with `intentscout run`.")
         return self.get(f"/jobs/{corpus['latest_job_id']}")
 
-    def items(self, path: str) -> Iterator[Document]:
+    def items(self, path: str, **params: str) -> Iterator[Document]:
         """Every item of a list, page after page."""
-        page = self.get(path, limit=1000)
+        page = self.get(path, limit=1000, **params)
         yield from page["items"]
         while page["next_cursor"]:
-            page = self.get(path, limit=1000, cursor=page["next_cursor"])
+            page = self.get(path, limit=1000, cursor=page["next_cursor"], **params)
             yield from page["items"]
 
     def upload(self, path: str, files: Sequence[Path], **fields: Any) -> Document:

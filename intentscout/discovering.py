@@ -56,6 +56,17 @@ def export(client: Client, arguments: Namespace) -> Result:
     return Result(report, lambda: display.show_export(report, arguments.out))
 
 
+def prune(client: Client, arguments: Namespace) -> Result:
+    if arguments.keep < 1:
+        raise CommandError("--keep must be 1 or more: classify and the review need the latest job.")
+    jobs = list(client.items("/jobs", corpus_id=client.corpus(arguments.corpus)["id"]))
+    kept = [job["id"] for job in jobs if job["status"] == "succeeded"][: arguments.keep]
+    old = [job["id"] for job in jobs if job["finished_at"] and job["id"] not in kept]
+    for job_id in old:
+        client.delete(f"/jobs/{job_id}")
+    return Result({"deleted": old}, lambda: display.say(f"Jobs deleted: {len(old):,}. Kept: {len(kept):,}."))
+
+
 def corpora(client: Client, _arguments: Namespace) -> Result:
     found = list(client.items("/corpora"))
     rows = [(c["name"] or "", c["id"], f"{c['utterance_count']:,}", c["created_at"][:10]) for c in found]
@@ -70,7 +81,7 @@ def delete(client: Client, arguments: Namespace) -> Result:
     )
 
 
-COMMANDS = {command.__name__: command for command in (discover, add, run, intents, export, corpora, delete)}
+COMMANDS = {command.__name__: command for command in (discover, add, run, intents, export, prune, corpora, delete)}
 
 
 def intents_of(client: Client, job: Document, **more: Document) -> Result:

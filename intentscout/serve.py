@@ -22,6 +22,7 @@ from app.store.database import Database
 from intentscout.errors import CommandError
 from worker.embedded import EmbeddedWorker
 from worker.gpu_check import gpu_problem
+from worker.heartbeat import beating
 from worker.sweeper import sweeping
 
 
@@ -30,7 +31,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         raise CommandError(f"Listening on {host} needs an API key. Set INTENTSCOUT_API_KEY, or use --host 127.0.0.1.")
     # uvicorn raises the signal again once it has shut down; as an exit, it lets the worker be stopped too.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with _listen(host, port) as listener, _service(settings, access_log=True) as server:
+    with _listen(host, port) as listener, _service(settings, runs_jobs=True) as server:
         address = f"[{host}]" if ":" in host else host
         logger.info(
             "Open http://%s:%d to review intents; the API is described at /docs", address, listener.getsockname()[1]
@@ -43,7 +44,7 @@ def local_service(settings: Settings, runs_jobs: bool) -> Iterator[tuple[str, st
     """A service for one command. Yields its URL and key."""
     key = secrets.token_urlsafe()
     settings = settings.model_copy(update={"api_key": SecretStr(key)})
-    with _listen("127.0.0.1", 0) as listener, _service(settings, access_log=False, runs_jobs=runs_jobs) as server:
+    with _listen("127.0.0.1", 0) as listener, _service(settings, runs_jobs=runs_jobs) as server:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
@@ -76,14 +77,14 @@ def work(settings: Settings) -> None:
             "Without them, `intentscout serve` runs jobs itself."
         )
     _check_gpu(settings)
-    _open_database(settings).close()
     from worker.celery_app import celery
 
-    celery.worker_main(["worker", "--loglevel=INFO", "--without-gossip", "--without-mingle"])
+    with closing(_open_database(settings)) as database, beating(database, settings):
+        celery.worker_main(["worker", "--loglevel=INFO", "--without-gossip", "--without-mingle"])
 
 
 @contextmanager
-def _service(settings: Settings, *, access_log: bool, runs_jobs: bool = True) -> Iterator[uvicorn.Server]:
+def _service(settings: Settings, *, runs_jobs: bool) -> Iterator[uvicorn.Server]:
     with closing(_open_database(settings)) as database, ExitStack() as stack:
         dispatch: Callable[[str], None] = _leave_in_table
         if runs_jobs and settings.broker_url:
@@ -91,11 +92,12 @@ def _service(settings: Settings, *, access_log: bool, runs_jobs: bool = True) ->
         elif runs_jobs:
             _check_gpu(settings)
             stack.enter_context(EmbeddedWorker(settings, database))
+            stack.enter_context(beating(database, settings))
         if runs_jobs:
             stack.enter_context(sweeping(database, settings, dispatch))
         app = create_app(settings, database, dispatch)
-        level = "info" if access_log else "error"
-        yield uvicorn.Server(uvicorn.Config(app, log_level=level, access_log=access_log, timeout_graceful_shutdown=5))
+        # uvicorn's own access log would hold paths and queries as clients sent them.
+        yield uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5))
 
 
 def _leave_in_table(_job_id: str) -> None:

@@ -7,9 +7,10 @@ from types import ModuleType
 
 from celery import Celery
 from celery.loaders.app import AppLoader
+from celery.signals import setup_logging
 from kombu.exceptions import OperationalError
 
-from app.logs import log_failure
+from app.logs import configure_logging, log_failure
 from app.settings import Settings
 from app.store.database import Database
 
@@ -37,6 +38,11 @@ celery.conf.update(
     worker_pool_start_method="spawn",
     worker_proc_alive_timeout=60,
 )
+
+
+@setup_logging.connect
+def _use_our_logging(**_arguments: object) -> None:
+    configure_logging("INFO")
 
 
 @cache

@@ -50,7 +50,7 @@ class EmbeddedWorker:
             self._stopping.wait(_RESTART_SECONDS)
 
     def _run_child(self) -> None:
-        settings = self._settings.model_dump(mode="json", exclude={"api_key", "broker_url"})
+        settings = self._settings.model_dump(mode="json", exclude={"api_key", "bot_key", "broker_url"})
         settings["database_url"] = self._settings.database_url and self._settings.database_url.get_secret_value()
         briefing = {"settings": settings, "name": self._name, "log_level": logger.getEffectiveLevel()}
         # -P keeps a chatbot's own app.py or models/ off the path; a new session keeps Ctrl-C for the parent.

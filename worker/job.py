@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from sqlalchemy.exc import OperationalError
 
-from app.logs import log_failure, logger
+from app.logs import log_context, log_failure, logger
 from app.review.decisions import Snapshot, read_snapshot
 from app.review.publishing import publish
 from app.settings import Settings
@@ -26,8 +26,8 @@ def run_job(database: Database, settings: Settings, job_id: str, worker: str) ->
         claim = jobs.claim(connection, job_id, worker, jobs.lease_end(settings))
     if claim is None:
         return
-    logger.info("%s started, attempt %d", job_id, claim.attempt)
-    with Lease(database, settings, claim) as lease, suppress(JobLost):
+    with log_context(job_id=job_id), Lease(database, settings, claim) as lease, suppress(JobLost):
+        logger.info("%s started, attempt %d", job_id, claim.attempt)
         try:
             _publish(lease, *_discover(database, settings, lease))
             logger.info("%s succeeded", job_id)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from app.api import uploads
+from app.api.idempotency import Idempotent, Once
 from app.api.paging import Page, PageRequest
 from app.formats.rows import MAX_LISTED_SKIPS, Upload
 from app.service import CurrentService, Service
@@ -73,10 +74,12 @@ class Utterance(BaseModel):
 
 
 @router.post("", status_code=201, openapi_extra=uploads.OPENAPI)
-def create_corpus(upload: uploads.UploadBody, service: CurrentService, response: Response) -> UploadedCorpus:
+def create_corpus(
+    upload: uploads.UploadBody, service: CurrentService, response: Response, once: Idempotent
+) -> UploadedCorpus:
     """Upload messages, with or without labels. Bad rows are reported by number and the rest are kept."""
     with service.database.write() as connection:
-        corpus = _append(connection, service, corpora.create(connection, upload.name, upload.mask), upload)
+        corpus = _append(connection, service, None, upload, once)
     response.headers["Location"] = f"/corpora/{corpus.id}"
     return corpus
 
@@ -95,10 +98,12 @@ def preview_upload(upload: uploads.UploadBody) -> UploadPreview:
 
 
 @router.post("/{corpus_id}/utterances", openapi_extra=uploads.OPENAPI)
-def append_utterances(corpus_id: str, upload: uploads.UploadBody, service: CurrentService) -> UploadedCorpus:
+def append_utterances(
+    corpus_id: str, upload: uploads.UploadBody, service: CurrentService, once: Idempotent
+) -> UploadedCorpus:
     """Add messages. A row whose `id` is already in the corpus is not added twice."""
     with service.database.write() as connection:
-        return _append(connection, service, corpus_id, upload)
+        return _append(connection, service, corpus_id, upload, once)
 
 
 @router.get("")
@@ -141,9 +146,16 @@ def _describe(connection: Connection, corpus: dict[str, Any]) -> dict[str, Any]:
     return {**corpus, "known_intents": known, "latest_job_id": latest and latest["id"]}
 
 
-def _append(connection: Connection, service: Service, corpus_id: str, upload: Upload) -> UploadedCorpus:
+def _append(
+    connection: Connection, service: Service, corpus_id: str | None, upload: Upload, once: Once
+) -> UploadedCorpus:
+    """Without an id, to a new corpus."""
+    if earlier := once.earlier_answer(connection, UploadedCorpus, ((row.text, row.label) for row in upload.utterances)):
+        return earlier
+    corpus_id = corpus_id or corpora.create(connection, upload.name, upload.mask)
     corpora.append(connection, corpus_id, upload, service.settings.max_corpus_rows)
-    return UploadedCorpus(**_describe(connection, dict(corpora.get(connection, corpus_id))), report=_report(upload))
+    corpus = _describe(connection, dict(corpora.get(connection, corpus_id)))
+    return once.remember(connection, corpus_id, UploadedCorpus(**corpus, report=_report(upload)))
 
 
 def _report(upload: Upload) -> Report:

@@ -1,15 +1,15 @@
 """Routes that edit the review, list the edits, and undo them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
-from sqlalchemy import select
+from sqlalchemy import RowMapping, select
 
-from app.api.intents import Intent, Status, read_intent
+from app.api.idempotency import Idempotent, Once
+from app.api.intents import Intent, Status, corpus_of, read_intent
 from app.api.paging import Page, PageRequest
 from app.errors import Conflict
 from app.formats.rows import MAX_NAME_CHARS
@@ -91,22 +91,24 @@ class LoggedEdit(BaseModel):
 @router.patch("/intents/{intent_id}")
 def update_intent(intent_id: str, request: IntentUpdate, service: CurrentService) -> Intent:
     """Rename, accept, dismiss or reopen. Read its collisions before you accept."""
-    with _editing(service, request, intent_id=intent_id) as edit:
+    with service.database.write() as connection:
+        edit = Edit(connection, intents.get(connection, intent_id)["corpus_id"], request.version)
         actions.update(edit, intent_id, request.name, request.status)
-        return read_intent(edit.connection, edit.corpus_id, edit.job, intent_id)
+        return read_intent(connection, edit.corpus_id, edit.job, intent_id)
 
 
 @router.post("/intents/{intent_id}/merge")
-def merge_intent(intent_id: str, request: Merge, service: CurrentService) -> LoggedEdit:
+def merge_intent(intent_id: str, request: Merge, service: CurrentService, once: Idempotent) -> LoggedEdit:
     """Its messages go to the other intent, and its id points there."""
-    with _editing(service, request, intent_id=intent_id) as edit:
-        return LoggedEdit(**actions.merge(edit, intent_id, request.into))
+    corpus_id = corpus_of(service, intent_id)
+    return _edit(service, once, corpus_id, request, lambda edit: actions.merge(edit, intent_id, request.into))
 
 
 @router.post("/intents/{intent_id}/split")
-def split_intent(intent_id: str, request: Split, service: CurrentService) -> LoggedEdit:
+def split_intent(intent_id: str, request: Split, service: CurrentService, once: Idempotent) -> LoggedEdit:
     """Make a new intent of some of its messages."""
-    with _editing(service, request, intent_id=intent_id) as edit:
+
+    def split(edit: Edit) -> RowMapping:
         job = edit.required_job()
         if request.utterance_ids:
             positions = actions.positions_of(edit.corpus_id, request.utterance_ids)
@@ -114,21 +116,22 @@ def split_intent(intent_id: str, request: Split, service: CurrentService) -> Log
             positions = service.meanings.smaller_half(edit.connection, job, cluster)
         else:
             raise Conflict("This intent has no messages in the latest job, so there is nothing to split.")
-        return LoggedEdit(**actions.split(edit, intent_id, positions, request.name))
+        return actions.split(edit, intent_id, positions, request.name)
+
+    return _edit(service, once, corpus_of(service, intent_id), request, split)
 
 
 @router.post("/corpora/{corpus_id}/move")
-def move_utterances(corpus_id: str, request: Move, service: CurrentService) -> LoggedEdit:
-    with _editing(service, request, corpus_id=corpus_id) as edit:
-        return LoggedEdit(**actions.move(edit, actions.positions_of(corpus_id, request.utterance_ids), request.into))
+def move_utterances(corpus_id: str, request: Move, service: CurrentService, once: Idempotent) -> LoggedEdit:
+    positions = actions.positions_of(corpus_id, request.utterance_ids)
+    return _edit(service, once, corpus_id, request, lambda edit: actions.move(edit, positions, request.into))
 
 
 @router.post("/corpora/{corpus_id}/undo")
-def undo_edit(corpus_id: str, service: CurrentService, request: Undo | None = None) -> LoggedEdit:
+def undo_edit(corpus_id: str, service: CurrentService, once: Idempotent, request: Undo | None = None) -> LoggedEdit:
     """Answers with the edit that was undone."""
-    request = request or Undo(version=None, edit_id=None)
-    with _editing(service, request, corpus_id=corpus_id) as edit:
-        return LoggedEdit(**edit.undo(request.edit_id))
+    wanted = request or Undo(version=None, edit_id=None)
+    return _edit(service, once, corpus_id, wanted, lambda edit: edit.undo(wanted.edit_id))
 
 
 @router.get("/corpora/{corpus_id}/edits")
@@ -141,7 +144,10 @@ def list_edits(corpus_id: str, paging: PageRequest, service: CurrentService) -> 
         return Page[LoggedEdit](**paging.fetch(connection, query, edits.version, newest_first=True))
 
 
-@contextmanager
-def _editing(service: Service, request: EditRequest, *, corpus_id: str = "", intent_id: str = "") -> Iterator[Edit]:
+def _edit(
+    service: Service, once: Once, corpus_id: str, request: EditRequest, action: Callable[[Edit], RowMapping]
+) -> LoggedEdit:
     with service.database.write() as connection:
-        yield Edit(connection, corpus_id or intents.get(connection, intent_id)["corpus_id"], request.version)
+        if earlier := once.earlier_answer(connection, LoggedEdit, request):
+            return earlier
+        return once.remember(connection, corpus_id, LoggedEdit(**action(Edit(connection, corpus_id, request.version))))

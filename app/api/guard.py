@@ -1,8 +1,10 @@
 """Decides whether a request may come in, before its body is read."""
 
+import re
 import secrets
 from http import HTTPStatus
 
+from pydantic import SecretStr
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -14,6 +16,7 @@ from app.settings import Settings
 
 _OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/docs", "/openapi.json"})
 _OPEN_PREFIXES = ("/page/", "/swagger/")
+_BOT_PATHS = re.compile(r"/corpora/\w+/(utterances|classify)|/jobs/\w+/classify")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
@@ -28,7 +31,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        if refusal := self._refusal(scope["path"], Headers(scope=scope)):
+        if refusal := self._refusal(scope["method"], scope["path"], Headers(scope=scope)):
             return await refusal(scope, receive, send)
         started = False
 
@@ -55,11 +58,19 @@ class Guard:
                 detail = "The service failed unexpectedly. Its log shows where."
                 await problem(HTTPStatus.INTERNAL_SERVER_ERROR, detail)(scope, receive, send)
 
-    def _refusal(self, path: str, headers: Headers) -> Response | None:
+    def _refusal(self, method: str, path: str, headers: Headers) -> Response | None:
         if path in _OPEN_PATHS or path.startswith(_OPEN_PREFIXES):
             return None
-        key = self._settings.api_key
-        return _wrong_key(headers, key.get_secret_value()) if key else _from_another_site(headers)
+        if not self._settings.api_key:
+            return _from_another_site(headers)
+        if _has_key(headers, self._settings.api_key):
+            return None
+        if not _has_key(headers, self._settings.bot_key):
+            detail = "The API key is missing or wrong. Send it as Authorization: Bearer KEY."
+            return problem(HTTPStatus.UNAUTHORIZED, detail, {"WWW-Authenticate": "Bearer"})
+        if method == "POST" and _BOT_PATHS.fullmatch(path):
+            return None
+        return problem(HTTPStatus.FORBIDDEN, "The bot's key may only post utterances and classify. Use the main key.")
 
 
 class ProblemForLargeBody:
@@ -75,12 +86,11 @@ class ProblemForLargeBody:
         await (body_too_large(self._limit) if too_large else self._app)(scope, receive, send)
 
 
-def _wrong_key(headers: Headers, key: str) -> Response | None:
+def _has_key(headers: Headers, key: SecretStr | None) -> bool:
     scheme, _, given = headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer" and secrets.compare_digest(given.strip().encode("latin-1"), key.encode()):
-        return None
-    detail = "The API key is missing or wrong. Send it as Authorization: Bearer KEY."
-    return problem(HTTPStatus.UNAUTHORIZED, detail, {"WWW-Authenticate": "Bearer"})
+    if key is None or scheme.lower() != "bearer":
+        return False
+    return secrets.compare_digest(given.strip().encode("latin-1"), key.get_secret_value().encode())
 
 
 def _from_another_site(headers: Headers) -> Response | None:

@@ -53,8 +53,7 @@ def list_intents(
 
 @router.get("/intents/{intent_id}")
 def get_intent(intent_id: str, service: CurrentService) -> Intent:
-    with service.database.read() as connection:
-        corpus_id = intents.get(connection, intent_id)["corpus_id"]
+    corpus_id = corpus_of(service, intent_id)
     job = _latest_job(service, corpus_id)
     with service.database.read() as connection:
         return read_intent(connection, corpus_id, job, intent_id)
@@ -63,13 +62,17 @@ def get_intent(intent_id: str, service: CurrentService) -> Intent:
 @router.get("/intents/{intent_id}/collisions")
 def list_collisions(intent_id: str, service: CurrentService) -> Page[Collision]:
     """The nearest known and accepted intents, those that it would collide with first."""
-    with service.database.read() as connection:
-        corpus_id = intents.get(connection, intent_id)["corpus_id"]
+    corpus_id = corpus_of(service, intent_id)
     job = reviewed_latest_job(service.database, corpus_id)
     with service.database.read() as connection:
         cluster = results.cluster_of_intent(connection, job["id"], intent_id)
         found = service.meanings.collisions(connection, job, cluster) if cluster else []
     return Page(items=[Collision(**each) for each in found], next_cursor=None)
+
+
+def corpus_of(service: Service, intent_id: str) -> str:
+    with service.database.read() as connection:
+        return intents.get(connection, intent_id)["corpus_id"]
 
 
 def read_intent(connection: Connection, corpus_id: str, job: RowMapping | None, intent_id: str) -> Intent:

@@ -10,9 +10,11 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
 
+from app.api.idempotency import Idempotent
 from app.api.job_options import DiscoverRequest
 from app.api.paging import Page, PageRequest
 from app.errors import Conflict, NotFound
+from app.logs import logger
 from app.review.applying import reviewed_job
 from app.service import CurrentService
 from app.store import corpora, intents, jobs, tables
@@ -71,12 +73,18 @@ class Job(BaseModel):
 
 
 @router.post("/discover", status_code=202)
-def discover(request: DiscoverRequest, service: CurrentService, response: Response, tasks: BackgroundTasks) -> Job:
+def discover(
+    request: DiscoverRequest, service: CurrentService, response: Response, tasks: BackgroundTasks, once: Idempotent
+) -> Job:
     """Start a job on the corpus as it is now. Only `corpus_id` is needed."""
     with service.database.write() as connection:
-        corpus = corpora.get(connection, request.corpus_id, lock=True)
-        options = request.resolve(corpus, len(intents.known_names(connection, corpus["id"])), service.settings)
-        job = Job.from_row(jobs.get(connection, jobs.create(connection, corpus, options, service.settings)))
+        job = once.earlier_answer(connection, Job, request)
+        if job is None:
+            corpus = corpora.get(connection, request.corpus_id, lock=True)
+            options = request.resolve(corpus, len(intents.known_names(connection, corpus["id"])), service.settings)
+            created = jobs.get(connection, jobs.create(connection, corpus, options, service.settings))
+            job = once.remember(connection, corpus["id"], Job.from_row(created))
+    logger.info("%s was submitted", job.id)
     tasks.add_task(service.dispatch, job.id)
     response.headers["Location"] = f"/jobs/{job.id}"
     return job

@@ -174,6 +174,24 @@ jobs = Table(
     Column("finished_at", UtcDateTime),
 )
 
+workers = Table(
+    "workers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("alive_until", UtcDateTime, nullable=False),
+)
+
+# What was answered to each Idempotency-Key.
+answers = Table(
+    "answers",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("fingerprint", Text, nullable=False),
+    Column("corpus_id", Text, ForeignKey("corpora.id", ondelete="CASCADE"), index=True),
+    Column("body", JSON(none_as_null=True)),
+    Column("created_at", UtcDateTime, nullable=False, default=now, index=True),
+)
+
 classifiers = Table(
     "classifiers",
     metadata,

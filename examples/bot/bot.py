@@ -10,6 +10,7 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 URL = os.environ.get("INTENTSCOUT_URL", "http://127.0.0.1:8000")
+# Give it the service's limited bot key once the corpus exists, together with BOT_CORPUS_ID.
 KEY = os.environ.get("INTENTSCOUT_API_KEY", "")
 CORPUS_NAME = os.environ.get("BOT_CORPUS", "support")
 ANSWERS = {"hello": "Hello! How can I help?", "opening hours": "We are open from 9 to 5."}
@@ -23,7 +24,7 @@ def call(path: str, body: dict[str, Any] | None = None) -> Any:
 
 class Bot:
     def __init__(self) -> None:
-        self.corpus_id: str | None = None
+        self.corpus_id = os.environ.get("BOT_CORPUS_ID")
 
     def answer(self, text: str) -> str:
         for keyword, answer in ANSWERS.items():

@@ -21,7 +21,7 @@ def test_every_call_but_health_needs_the_key(make_api):
     api = make_api(api_key="secret")
     for method, path, _ in operations(api):
         if path in ("/healthz", "/readyz"):
-            assert api.ok(method, path) == {"status": "ok"}
+            assert api.request(method, path).status_code == (200 if path == "/healthz" else 503)
             continue
         for headers in ({}, {"Authorization": "Bearer wrong"}):
             assert_problem(api.request(method, path, headers=headers), 401, "Bearer")

@@ -12,7 +12,16 @@ import yaml
 
 from intentscout.client import Client
 from intentscout.errors import CommandError
-from tests.processes import POSTGRES_PASSWORD, chatbot_folder, environment, free_port, program, running, wait_until
+from tests.processes import (
+    POSTGRES_PASSWORD,
+    chatbot_folder,
+    environment,
+    free_port,
+    is_ready,
+    program,
+    running,
+    wait_until,
+)
 from tests.samples import ROOT, SAMPLE_LOG, TEXTS
 
 SECRETS = {"INTENTSCOUT_API_KEY": "test-key", "POSTGRES_PASSWORD": POSTGRES_PASSWORD}
@@ -49,6 +58,10 @@ def test_only_the_api_is_published_and_every_service_is_checked():
     assert [name for name, service in found.items() if "ports" in service] == ["api"]
     assert all(service["healthcheck"]["test"] and service["volumes"] for service in found.values())
     assert re.findall(r"^USER (\S+)", (ROOT / "Dockerfile").read_text(), re.M) == ["intentscout"]
+
+
+def test_the_example_bot_joins_the_other_services():
+    assert services("examples/bot/docker-compose.yml")["bot"]["environment"]["INTENTSCOUT_URL"] == "http://api:8000"
 
 
 def test_the_gpu_worker_refuses_to_start_without_a_gpu():
@@ -99,7 +112,7 @@ def test_the_compose_commands_run_the_main_job_and_recover_lost_messages(postgre
             keyless.get("/corpora")
 
         # One job is accepted while Redis is down, and the message of another is lost.
-        corpus = client.upload([SAMPLE_LOG])
+        corpus = client.upload("/corpora", [SAMPLE_LOG])
         early = [client.post("/jobs/discover", corpus_id=corpus["id"])]
         start("redis", "--bind", "127.0.0.1")
         early.append(client.post("/jobs/discover", corpus_id=corpus["id"]))
@@ -107,7 +120,9 @@ def test_the_compose_commands_run_the_main_job_and_recover_lost_messages(postgre
             wait_until(lambda: broker.llen("intentscout"))
             broker.flushall()
         assert not is_healthy("worker")
+        assert not is_ready(client.url)
         start("worker")
+        assert is_ready(client.url)
 
         job = client.discover(corpus["id"])
         clusters = list(client.items(f"/jobs/{job['id']}/clusters"))

@@ -26,6 +26,8 @@ def test_the_example_bot_learns_an_intent_through_the_weekly_script(tmp_path):
         assert "I can't recall my password" in [
             row["text"] for row in client.items(f"/corpora/{client.corpus('support')['id']}/utterances")
         ]
+        run(["intentscout", "prune", "support", "--keep", "1"])
+        assert [job["id"] for job in client.items("/jobs")] == [client.corpus("support")["latest_job_id"]]
         additions = (tmp_path / "additions.yml").read_text()
         assert ('intent: "reset_password"' in additions, "refund" in additions) == (True, False)
 
