@@ -26,7 +26,7 @@ _REQUESTS = (
     *("cancel my order", "reset my password", "track my parcel", "pay my invoice"),
     *("change my address", "book a repair", "speak to a person", "redeem a voucher"),
 )
-_ENDINGS = ("", "today", "right now", "thanks", "if possible", "this week")
+_ENDINGS = ("", "today", "if possible")
 
 
 class Outcome(NamedTuple):

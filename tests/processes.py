@@ -74,7 +74,7 @@ def postgres_server():
         password_file = Path(folder, "password")
         password_file.write_text(POSTGRES_PASSWORD)
         options = {"user": user, "cwd": folder}
-        initdb = [program("initdb"), "-D", "data", "-U", "intentscout", "-E", "UTF8", "--locale=C", "--no-sync"]
+        initdb = [program("initdb"), "-D", "data", "-U", "intentscout", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync"]
         subprocess.run([*initdb, "-A", "password", "--pwfile=password"], check=True, capture_output=True, **options)
         server = [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
         with running(server, **options):

@@ -69,7 +69,7 @@ class Move(EditRequest):
     )
 
     utterance_ids: UtteranceIds = Field(description="All copies of each message move with it.")
-    into: str | None = Field(description="The id of an intent, or null for the noise.")
+    into: str | None = Field(min_length=1, description="The id of an intent, or null for the noise.")
 
 
 class Undo(EditRequest):

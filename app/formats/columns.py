@@ -16,6 +16,7 @@ _USUAL_NAMES = {
     "timestamp": "timestamp datetime createdat sentat date time".split(),
     "count": ["count", "frequency", "occurrences"],
 }
+NO_COLUMN = "-"
 _CONFIDENCE_NAMES = {"confidence", "intentconfidence", "nluconfidence", "confidencescore"}
 _SPEAKER_NAMES = {"role", "speaker", "sender", "author", "participantrole"}
 _OTHER_SPEAKERS = {"bot", "assistant", "agent", "system", "tool"}
@@ -76,6 +77,8 @@ class Columns:
 
     def _assign(self, role: str, names: Sequence[str], choice: ColumnChoice) -> None:
         chosen = getattr(choice, role, None)
+        if chosen == NO_COLUMN and role != "text":
+            return
         taken = {*self._by_role.values(), *(() if chosen else vars(choice).values())}
         matches = choice.matches(role, [name for name in names if name not in taken])
         if not matches and (chosen or role == "text"):

@@ -6,12 +6,15 @@ from typing import Any
 import chardet
 
 from app.errors import InvalidInput
+from app.formats.rows import Notes
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes, notes: Notes) -> str:
     encoding = chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
     if encoding is None:
         raise InvalidInput("This is not a text file. Save it as UTF-8 CSV, JSON Lines or plain text.")
+    if not encoding.lower().startswith(("utf", "ascii")):
+        notes.warn(f"It is not valid UTF-8, and was read as {encoding}. If letters look wrong, save it as UTF-8.")
     return data.decode(encoding, errors="replace")
 
 

@@ -31,6 +31,7 @@ _SUFFIXES = {
 }
 _ZIP, _PARQUET, _OLD_EXCEL = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"workbook.xml", "workbook.bin", "content.xml"}
+_NEVER_IN_A_BOT = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".txt")
 _RECORDS_TO_TELL_BY = 50
 
 
@@ -78,7 +79,7 @@ class File:
             raise InvalidInput(f"It is not a whole {kind} file. Save or export it again, or set another format.")
         if kind == "parquet":
             return self._read_records(list(read_parquet(self.data, self.upload)))
-        content = decode(self.data)
+        content = decode(self.data, self._notes)
         if kind == "rasa":
             return rasa.read_nlu(content)
         if kind in ("json", "jsonl", *_RECORD_FORMATS):
@@ -111,18 +112,17 @@ class File:
                 notes.warn("The sheet has no column of messages, and was passed over.")
 
     def _read_archive(self, archive: Archive) -> None:
-        """A bot's export, or else any files that could be sent one by one."""
-        if paths := [path for path in archive.paths if dialogflow.is_agent_file(path)]:
-            for path in paths:
-                self.upload.add_rows(f"{self.name}/{path}", dialogflow.read_agent_file(archive, path))
-        elif paths := [path for path in archive.paths if path.name.lower() == "intent.json"]:
-            for path in paths:
-                self.upload.add_rows(f"{self.name}/{path}", lex.read_intents([(1, archive.json(path))]))
-        else:
-            for path in archive.paths:
-                packed = replace(self, name=f"{self.name}/{path}", data=archive.read(path))
+        """A bot's export, without its settings, and any files that could be sent one by one."""
+        is_bot = any(dialogflow.is_agent_file(path) or lex.is_intent_file(path) for path in archive.paths)
+        for path in archive.paths:
+            name = f"{self.name}/{path}"
+            if dialogflow.is_agent_file(path):
+                self.upload.add_rows(name, dialogflow.read_agent_file(archive, path))
+            elif lex.is_intent_file(path):
+                self.upload.add_rows(name, lex.read_intents([(1, archive.json(path))]))
+            elif not is_bot or path.suffix.lower() in _NEVER_IN_A_BOT:
                 try:
-                    packed._read(is_packed=True)
+                    replace(self, name=name, data=archive.read(path))._read(is_packed=True)
                 except ServiceError as error:
                     error.args = (f"{path}: {error}",)
                     raise

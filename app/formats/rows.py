@@ -215,6 +215,8 @@ def _masked(value: Any) -> Any:
         return {name: _masked(item) for name, item in value.items()}
     if isinstance(value, list):
         return [_masked(item) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
     if type(value) in (str, int) and (masked := mask(str(value))) != str(value):
         return masked
     return value

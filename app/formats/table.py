@@ -34,7 +34,7 @@ def read_table(splittings: Splittings, file_format: str | None, choice: ColumnCh
         return watson.read_csv(records)
 
     header = _find_header(openings, choice)
-    may_be_watson = file_format is None and choice == ColumnChoice() and (not header or header[1] > 1)
+    may_be_watson = file_format is None and (not header or header[1] > 1)
     if may_be_watson and watson.looks_like([cells for _, cells in _numbered(splittings[separator])]):
         notes.warn("There is no header, and the second column was taken as intents, as in Watson's files.")
         return watson.read_csv(records)

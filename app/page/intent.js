@@ -90,7 +90,7 @@ function actions(view, cluster, collisions, lists, nextLink) {
     is("proposed", "dismissed") && button("Accept", () => accept(view, cluster, collisions, nextLink), { key: "a", kind: "primary" }),
     is("proposed", "accepted") && button("Dismiss", () => update(view, cluster, { status: "dismissed" }, nextLink), { key: "d" }),
     is("accepted", "dismissed") && button("Reopen", () => update(view, cluster, { status: "proposed" }), { key: "o" }),
-    !is("known") && button("Merge", () => merge(view, cluster, null, nextLink), { key: "m" }),
+    button("Merge", () => merge(view, cluster, null, nextLink), { key: "m" }),
     button("Split", () => split(view, cluster, ticked(lists)), { key: "s" }),
     moveButton(view, lists, cluster),
   );

@@ -2,10 +2,10 @@
 
 import { post, request } from "./api.js";
 import { go } from "./corpus.js";
-import { button, card, counted, field, fill, h, hint, load, notice, number, select, text } from "./dom.js";
+import { ask, button, card, counted, field, fill, h, hint, load, notice, number, select, text } from "./dom.js";
 
 const ROLES = { text: "Message", label: "Intent", timestamp: "Time", count: "Count" };
-const NO_LABELS = "\0";
+const NO_LABELS = "-";
 
 export function uploader(corpus) {
   const outcome = h("div", { "aria-live": "polite" });
@@ -15,10 +15,7 @@ export function uploader(corpus) {
   function body(more = {}) {
     const data = new FormData();
     for (const file of files) data.append("file", file);
-    for (const [role, column] of Object.entries(chosen)) {
-      if (column === NO_LABELS) data.append("ignore_labels", true);
-      else if (column) data.append(`${role}_column`, column);
-    }
+    for (const [role, column] of Object.entries(chosen)) data.append(`${role}_column`, column);
     for (const [name, value] of Object.entries(more)) data.append(name, value);
     return data;
   }
@@ -33,7 +30,7 @@ export function uploader(corpus) {
     return columns.length > 0 && h("div.fields", {}, fields);
   }
 
-  function starter() {
+  function starter(read) {
     const name = h("input", { value: files[0].name.replace(/\.\w+$/, ""), maxlength: 200, dir: "auto" });
     const mask = h("input", { type: "checkbox" });
     let stored;
@@ -41,6 +38,9 @@ export function uploader(corpus) {
       const path = corpus ? `corpora/${corpus.id}/utterances` : "corpora";
       // If the job is refused, a second press must not store the rows twice.
       stored ??= await post(path, body(corpus ? {} : { name: name.value, mask: mask.checked }));
+      const repeats = stored.report.skipped_count - read.skipped_count;
+      const warning = h("p", {}, `${counted(repeats, "row")} were left out: the corpus already has their ids, or has them as examples.`);
+      if (repeats && !(await ask(`${counted(stored.report.accepted, "row")} added`, "Find intents", warning))) return go(`#/corpora/${stored.id}`);
       await post("jobs/discover", { corpus_id: stored.id });
       go(`#/corpora/${stored.id}`);
     }
@@ -56,7 +56,7 @@ export function uploader(corpus) {
     load(outcome, async () => {
       try {
         const read = await post("corpora/preview", body());
-        return card("What was read", report(read), columnFields(read.columns), starter());
+        return card("What was read", report(read), columnFields(read.columns), starter(read));
       } catch (error) {
         if (!error.columns) throw error;
         return card("Which column is which?", notice("warning", error.message), columnFields(error.columns));

@@ -41,7 +41,8 @@ def merge(edit: Edit, intent_id: str, into_id: str) -> RowMapping:
     intent, into = edit.intent(intent_id), edit.intent(into_id)
     if intent_id == into_id:
         raise InvalidInput("into: an intent cannot be merged into itself. Name another.")
-    _refuse_known(intent, "merged into another")
+    if into["status"] != "known":
+        _refuse_known(intent, "merged into any but another of them")
     edit.change(intent_id, merged_into=into_id)
     edit.change(into_id)
     return edit.commit("merge", f"Merged {intent['name']} into {into['name']}.")
@@ -114,4 +115,4 @@ def _counted(rows: Collection[AnyRow]) -> str:
 
 def _refuse_known(intent: RowMapping, what: str) -> None:
     if intent["status"] == "known":
-        raise Conflict(f"{intent['name']} is one of the bot's own intents, so it cannot be {what} here.")
+        raise Conflict(f"{intent['name']} is one of the bot's own intents, so it cannot be {what}.")

@@ -15,6 +15,7 @@ class Snapshot:
     messages: Messages
     intent_ids: dict[str, str]  # of each label in `messages`
     labelled_rows: list[int]  # those that came with a label
+    noise_rows: list[int]  # those that were moved there
     review_version: int
 
 
@@ -24,8 +25,12 @@ def read_snapshot(connection: Connection, claim: Claim) -> Snapshot:
     # Intents last: the others refer to them, and an edit may land between two reads.
     anchors, moved = intents.anchors(connection, claim.corpus_id), intents.moved_texts(connection, claim.corpus_id)
     all_intents = intents.by_id(connection, claim.corpus_id)
-    names = {intent_id: intents.survivor(all_intents, intent_id)["name"] for intent_id in all_intents}
-    anchored = {position: names[intent_id] for intent_id, positions in anchors for position in positions}
+    junk = intents.junk_ids(connection, claim.corpus_id)
+    survivors = {intent_id: intents.survivor(all_intents, intent_id) for intent_id in all_intents}
+    # Junk has no meaning for a label to teach.
+    names = {intent_id: survivor["name"] for intent_id, survivor in survivors.items() if survivor["id"] not in junk}
+    by_label = {each["name"]: names.get(each["id"]) for each in all_intents.values() if each["status"] == "known"}
+    anchored = {position: names.get(intent_id) for intent_id, positions in anchors for position in positions}
     rows = list(corpora.snapshot(connection, claim.corpus_id, claim.utterance_count))
     labelled_keys = {key for _, key, label, _ in rows if label}
 
@@ -33,6 +38,8 @@ def read_snapshot(connection: Connection, claim: Claim) -> Snapshot:
         for position, (text, key, label, count) in enumerate(rows):
             if key in moved:
                 label = names.get(moved[key] or "")
+            elif label:
+                label = by_label[label]
             elif key not in labelled_keys:
                 label = anchored.get(position)
             yield text, label, count
@@ -43,5 +50,6 @@ def read_snapshot(connection: Connection, claim: Claim) -> Snapshot:
         replace(messages, tentative=tentative),
         {name: by_name[name]["id"] for name in messages.intents},
         [position for position, (_, _, label, _) in enumerate(rows) if label],
+        [position for position, (_, key, _, _) in enumerate(rows) if moved.get(key, "") is None],
         version,
     )

@@ -101,6 +101,10 @@ class Edit:
         edit = get_row(self.connection, edits, "edit", edit_id)
         if edit["corpus_id"] != self.corpus_id or edit["is_undone"]:
             raise Conflict("That edit is already undone, or belongs to another corpus.")
+        if edit["action"] in ("merge", "move") and jobs.has_started_since(
+            self.connection, self.corpus_id, edit["created_at"]
+        ):
+            raise Conflict(f"A job has since learnt this edit: {edit['description']} Split or move the messages back.")
         touched = _touched(edit)
         for later in self.connection.execute(standing.where(edits.c.version > edit["version"])).mappings().all():
             if touched & _touched(later):

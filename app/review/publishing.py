@@ -25,6 +25,7 @@ SAME_INTENT_OVERLAP = 1 / 3
 def publish(connection: Connection, claim: Claim, snapshot: Snapshot, discovery: Discovery) -> None:
     previous = jobs.latest(connection, claim.corpus_id, other_than=claim.job_id)
     ranks = discovery.placements.ranks.copy()
+    ranks[np.isin(snapshot.messages.of_row, snapshot.messages.of_row[snapshot.noise_rows])] = NONE
     intent_ids = {
         rank: snapshot.intent_ids[cluster.known_intent]
         for rank, cluster in enumerate(discovery.clusters)

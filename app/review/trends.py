@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, RowMapping, case, func, select
 
 from app.store import results
-from app.store.tables import assignments, utterances
+from app.store.tables import assignments, now, utterances
 
 Change = Literal["new", "growing", "gone"]
 
@@ -23,15 +23,17 @@ MIN_MESSAGES = 5
 def history(connection: Connection, job: RowMapping, previous: RowMapping | None) -> dict[str, Any]:
     """The rows from `recent_from` came since the last job, and those from `earlier_from` since the one before."""
     earlier_from, recent_from = 0, 0
-    if previous and previous["utterance_count"] < job["utterance_count"]:
+    own = (utterances.c.corpus_id == job["corpus_id"], utterances.c.position < job["utterance_count"])
+    traffic = select(utterances.c.position).where(*own, utterances.c.label.is_(None)).limit(1)
+    if previous and connection.execute(traffic.where(utterances.c.position >= previous["utterance_count"])).first():
         earlier_from, recent_from = previous["history"]["recent_from"], previous["utterance_count"]
     elif previous:
         earlier_from, recent_from = previous["history"]["earlier_from"], previous["history"]["recent_from"]
     windows = {"earlier_from": earlier_from, "recent_from": recent_from}
-    query = select(*_window_sizes(windows), func.min(utterances.c.timestamp), func.max(utterances.c.timestamp))
-    earlier, recent, first, last = connection.execute(
-        query.where(utterances.c.corpus_id == job["corpus_id"], utterances.c.position < job["utterance_count"])
-    ).one()
+    # One mistyped year must not push all the rest out of the periods.
+    sent = case((utterances.c.timestamp < now() + timedelta(days=366), utterances.c.timestamp))
+    query = select(*_window_sizes(windows), func.min(sent), func.max(sent)).where(*own)
+    earlier, recent, first, last = connection.execute(query).one()
     days, starts = _periods(first.date(), last.date()) if first else (7, [])
     return {
         **windows,
@@ -56,8 +58,9 @@ def tally(connection: Connection, job: RowMapping, ranks: Collection[int]) -> di
     for rank, when, size, earlier, recent in connection.execute(query.group_by(assignments.c.cluster_rank, day)):
         for column, value in (("size", size), ("earlier_size", earlier), ("recent_size", recent)):
             tallies[rank][column] += int(value)
-        if when and (age := (date.fromisoformat(str(when)) - periods[0]).days) >= 0:
-            tallies[rank]["counts"][age // past["period_days"]] += int(size)
+        period = (date.fromisoformat(str(when)) - periods[0]).days // past["period_days"] if when and periods else -1
+        if 0 <= period < len(periods):
+            tallies[rank]["counts"][period] += int(size)
     return {rank: tallies[rank] for rank in ranks}
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, RowMapping, Select, select
 
 from app.formats.bots.examples import plain_name
 from app.store.database import get_row
-from app.store.tables import intents, moves, new_id
+from app.store.tables import clusters, intents, moves, new_id
 
 # The bot has these, or is about to.
 SETTLED = ("known", "accepted")
@@ -44,7 +44,12 @@ def by_name(all_intents: ById) -> dict[str, RowMapping]:
 
 def known_names(connection: Connection, corpus_id: str) -> list[str]:
     query = select(intents.c.name).where(intents.c.corpus_id == corpus_id, intents.c.status == "known")
-    return sorted(connection.scalars(query))
+    return sorted(connection.scalars(query.where(intents.c.merged_into.is_(None))))
+
+
+def junk_ids(connection: Connection, corpus_id: str) -> set[str]:
+    query = select(intents.c.id).join_from(intents, clusters).where(clusters.c.is_junk, intents.c.status != "known")
+    return set(connection.scalars(query.where(intents.c.corpus_id == corpus_id)))
 
 
 def anchors(connection: Connection, corpus_id: str, since: int = 0) -> list[tuple[str, list[int]]]:
@@ -75,13 +80,15 @@ def update(connection: Connection, intent_id: str, **values: Any) -> None:
 
 def add_known(connection: Connection, corpus_id: str, labels: set[str]) -> None:
     """An intent that was exported comes back as a label, perhaps under the name that the export gave it."""
-    existing = by_name(by_id(connection, corpus_id))
+    all_intents = by_id(connection, corpus_id)
+    # A known intent that was merged into another still answers to its label.
+    existing = by_name(all_intents) | {each["name"]: each for each in all_intents.values() if each["status"] == "known"}
     exported = {
         plain_name(name): intent
         for name, intent in existing.items()
         if intent["status"] == "accepted" and name not in labels
     }
-    matches = {label: existing.get(label) or exported.get(label) for label in sorted(labels)}
+    matches = {label: existing.get(label) or exported.pop(plain_name(label), None) for label in sorted(labels)}
     for label, intent in matches.items():
         if intent and intent["status"] != "known":
             update(connection, intent["id"], name=label, status="known")

@@ -67,6 +67,12 @@ def latest_succeeded(connection: Connection, corpus_id: str) -> RowMapping:
     return job
 
 
+def has_started_since(connection: Connection, corpus_id: str, moment: datetime) -> bool:
+    """Jobs that failed or were cancelled do not count."""
+    counts = (jobs.c.corpus_id == corpus_id, jobs.c.status.in_(("running", "succeeded")), jobs.c.started_at > moment)
+    return connection.scalar(select(jobs.c.id).where(*counts).limit(1)) is not None
+
+
 def update(connection: Connection, job_id: str, **values: Any) -> RowMapping:
     connection.execute(jobs.update().where(jobs.c.id == job_id).values(**values))
     return get(connection, job_id)

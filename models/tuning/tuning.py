@@ -80,7 +80,7 @@ class Tuning:
 
     def plan(self, *phases: Phase) -> None:
         """Times a few texts, and reports how long the phases will take before any has begun."""
-        self._phases, self._done = phases, 0.0
+        self._phases, self._phase, self._done = phases, phases[0], 0.0
         self._total = sum(map(self._work, phases))
         self.network.project(self.sample[:2])
         self._started = time.monotonic()

@@ -88,6 +88,7 @@ def test_lex_slots_become_words():
         "B/BotLocales/en_US/Intents/F/Intent.json": {"name": "FallbackIntent", "sampleUtterances": None},
     }
     assert pairs(read(zipped(files), "bot.zip")) == [("find order id", "T")]
+    assert texts(read(zipped({**files, "week.csv": "text\nlate"}), "all.zip")) == ["find order id", "late"]
 
 
 def test_watson_s_headerless_csv_is_told_from_a_table_with_unknown_headings():
@@ -135,6 +136,8 @@ def test_a_table_s_predictions_are_no_labels_and_the_bot_s_turns_are_left_out():
     assert pairs(read(content)) == [("late", None)]
     assert read(content).utterances[0].metadata["intent"] == "track"
     assert pairs(read(content, label="intent")) == [("late", "track")]
+    assert pairs(read("text,label\nlate,track", label="-")) == [("late", None)]
+    assert texts(read(lines({"event": "fallback", "text": "late"}), "log.jsonl")) == ["late"]
 
 
 def test_excel_and_parquet_give_the_same_rows_as_csv():

@@ -97,6 +97,9 @@ def test_any_name_and_examples_survive_a_round_trip(name, intent, examples):
         ("card 4111 1111 1111 1111, order AB123456X", "card PRIVATE_NUMBER, order PRIVATE_NUMBER"),
         ("IBAN GB29 NWBK 6016 1331 9268 19 please", "IBAN PRIVATE_NUMBER please"),
         ("it is five five five, one two one two", "it is PRIVATE_NUMBER"),
+        ("12-34-5678 or 4111, 1111, 1111, 1111 or 41_11_11", "PRIVATE_NUMBER or PRIVATE_NUMBER or PRIVATE_NUMBER"),
+        ("jo @example.com or jo@ example.com", "EMAIL_ADDRESS or EMAIL_ADDRESS"),
+        ("on 04/01/27 at 2027-01-04T10:30:00.123456", None),
         ("paid 1,250.00 on 2027-01-31 and 31/01/2027 for 2 items @ 10:30", None),
     ],
 )

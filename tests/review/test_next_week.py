@@ -1,3 +1,4 @@
+from tests.conftest import assert_problem
 from tests.review.conftest import Review
 from tests.samples import ADDRESS, DELIVERY, FIVE_INTENTS, GIFT_CARDS, PASSWORD, PERSON, REFUND, TEXTS
 from worker import job as job_module
@@ -13,6 +14,8 @@ def identities(review):
 
 def test_intents_persist_and_the_job_says_what_is_new_growing_and_gone(api):
     review = Review(api, sent([text for texts in FIVE_INTENTS.values() for text in texts[:20]], 4))
+    # Neither a run without new traffic nor a mistyped year may hide the changes.
+    review.run({"text": REFUND, "label": "refund", "timestamp": "2972-01-01"})
     before, first_job = identities(review), review.job
     steady = [text for name in ("refund", "password", "address") for text in FIVE_INTENTS[name][20:]]
     review.run(*sent(steady, 12, count=2), *sent(FIVE_INTENTS["delivery"][20:], 13, count=8), *sent(GIFT_CARDS, 17))
@@ -72,10 +75,10 @@ def test_decisions_made_while_a_job_runs_hold_in_that_job(review, monkeypatch):
 
 def test_an_exported_intent_that_comes_back_from_the_bot_is_the_same_intent(sqlite_review):
     review, api = sqlite_review, sqlite_review.api
-    accepted = review.update(PASSWORD, name="Login trouble", status="accepted")
-    exported = api.get(f"{review.job_path}/export", params={"format": "lex", "status": "accepted"}).content
-    reports = [api.ok("POST", f"{review.path}/utterances", files={"file": ("lex.json", exported)}) for _ in range(2)]
-    assert reports[0]["known_intents"] == ["login_trouble", "refund"]
+    accepted = review.update(PASSWORD, name="Login/Trouble", status="accepted")
+    exported = api.get(f"{review.job_path}/export", params={"format": "rasa", "status": "accepted"}).content
+    reports = [api.ok("POST", f"{review.path}/utterances", files={"file": ("nlu.yml", exported)}) for _ in range(2)]
+    assert reports[0]["known_intents"] == ["Login_Trouble", "refund"]
     assert reports[1]["report"]["skipped_count"] == reports[0]["report"]["accepted"]
     review.run()
     assert [review.cluster_of(PASSWORD)[field] for field in ("intent_id", "status")] == [accepted["id"], "known"]
@@ -87,3 +90,31 @@ def test_deleting_a_job_keeps_the_review(review):
     assert review.api.get(review.job_path).status_code == 404
     review.run()
     assert review.cluster_of(PASSWORD)["name"] == "kept"
+
+
+def test_an_edit_that_a_job_has_learnt_cannot_be_undone_by_halves(review):
+    review.merge(ADDRESS, DELIVERY)
+    review.run()
+    assert_problem(review.api.post(f"{review.path}/undo"), 409, "learnt", "Split")
+
+
+def test_moves_to_junk_teach_nothing_and_moves_to_the_noise_hold_for_later_copies(api):
+    review = Review(api, [*TEXTS, "??", "!!", "...", "where is parcel 55512"])
+    review.move(PERSON, "??")
+    review.move("where is parcel 55512", None)
+    review.run("Where is parcel 77001?")
+    assert (review.cluster_of(PERSON)["is_junk"], review.cluster_of(PERSON)["size"]) == (True, 4)
+    assert review.cluster_of("Where is parcel 77001?") is None
+
+
+def test_an_intent_that_the_bot_renamed_can_be_merged_into_its_new_name(review):
+    renamed = [{"text": text, "label": "money_back"} for text in TEXTS[:5]]
+    review.run(*renamed)
+    old, new = (
+        next(i["id"] for i in review.api.items(f"{review.path}/intents") if i["name"] == n)
+        for n in ("refund", "money_back")
+    )
+    review.api.ok("POST", f"/intents/{old}/merge", json={"into": new})
+    review.run({"text": TEXTS[6], "label": "refund"})
+    assert review.api.ok("GET", review.path)["known_intents"] == ["money_back"]
+    assert (review.classify(REFUND)["name"], review.job["summary"]["label_conflicts"]) == ("money_back", [])

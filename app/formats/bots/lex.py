@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
 from app.formats.bots.examples import BotFormat, IntentExamples, labelled
@@ -11,6 +12,10 @@ from app.formats.rows import BadRow, NumberedRows, is_fallback
 from models.words import name_words
 
 _SLOT = re.compile(r"\{([^{}]*)\}")
+
+
+def is_intent_file(path: PurePosixPath) -> bool:
+    return path.name.lower() == "intent.json"
 
 
 def is_intent(record: Any) -> bool:

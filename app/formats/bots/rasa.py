@@ -1,5 +1,6 @@
 """Rasa: NLU training data in YAML, and the events of trackers and brokers."""
 
+import hashlib
 import json
 import re
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from app.formats.documents import at, list_at
 from app.formats.rows import BadRow, NumberedRows, is_fallback
 
 _ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\{[^\[\]]+\}\])")
+_USUAL_EVENTS = ("user", "bot", "action", "slot", "session_started", "rewind")
 _TRIGGER = re.compile(r"\s*/[\w./-]+(@[\d.]+)?\s*(\{.*\})?\s*", re.DOTALL)
 
 
@@ -35,14 +37,14 @@ def read_nlu(content: str) -> NumberedRows:
 
 
 def is_log(record: Any) -> bool:
-    return isinstance(at(record, "events"), list) or isinstance(at(record, "event"), str)
+    return isinstance(at(record, "events"), list) or at(record, "event") in _USUAL_EVENTS
 
 
 def read_log(records: NumberedRows) -> NumberedRows:
     """Every user event, rewound or not: a fallback rewinds the very turns that are wanted."""
     in_form: dict[str, bool] = {}
     for number, record in records:
-        if not is_log(record):
+        if not is_log(record) and not at(record, "event"):
             yield number, record if isinstance(record, BadRow) else BadRow("this is neither a tracker nor an event")
             continue
         for event in list_at(record, "events") or [record]:
@@ -92,6 +94,11 @@ def _example(annotated: str, intent: str | None) -> Row:
     return labelled(_ENTITY.sub(r"\1", annotated.strip()), intent, annotated.strip())
 
 
+def _event_id(sender: str, timestamp: Any) -> str:
+    """A digest, since a sender's id is often a phone number."""
+    return hashlib.blake2b(ascii((sender, timestamp)).encode(), digest_size=12).hexdigest()
+
+
 def _turn(event: dict[str, Any], sender: str, in_form: bool) -> Row:
     text, timestamp = event.get("text"), event.get("timestamp")
     if isinstance(text, str) and _TRIGGER.fullmatch(text):
@@ -100,7 +107,7 @@ def _turn(event: dict[str, Any], sender: str, in_form: bool) -> Row:
     guess = next((each for each in ranking if at(each, "name") and not is_fallback(each["name"])), None)
     return {
         "text": text,
-        "id": event.get("message_id") or (f"{sender[-150:]}@{timestamp}" if sender and timestamp else None),
+        "id": event.get("message_id") or (_event_id(sender, timestamp) if sender and timestamp else None),
         "timestamp": timestamp,
         "conversation": sender,
         "hint": guess and {"intent": guess["name"], "confidence": guess.get("confidence")},
