@@ -34,7 +34,7 @@ def time_page(client: Client, key: str, rows: Rows) -> Figures:
     figures = {}
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.add_init_script(f"try {{ sessionStorage.key = '{key}' }} catch {{}} {_WATCH}")
+        page.add_init_script(f"try {{ sessionStorage.setItem('key', '{key}') }} catch {{}} {_WATCH}")
         for name, job in jobs.items():
             largest = client.get(f"/jobs/{job['id']}/clusters", limit=1)["items"][0]
             for screen, path in (("overview", ""), ("intent", f"intents/{largest['intent_id']}")):
@@ -42,7 +42,7 @@ def time_page(client: Client, key: str, rows: Rows) -> Figures:
                 for _ in range(_LOADS):
                     page.goto("about:blank")
                     page.goto(f"{client.url}/#/corpora/{job['corpus_id']}/{path}")
+                    page.wait_for_selector("main:has(h1):not(:has([aria-busy]))")
                     times.append(page.evaluate("drawn"))
-                    page.wait_for_function("() => !document.querySelector('[aria-busy]')")
                 figures[f"{name}_{screen}_ms"] = median(times)
     return figures
