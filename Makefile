@@ -12,7 +12,7 @@ serve: .venv/installed
 	$(BIN)/intentscout serve
 
 test: .venv/installed lint
-	$(BIN)/pytest $(PYTEST_ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(PYTEST_ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -90,7 +90,7 @@ def test_a_rare_intent_beside_large_ones_is_found(encoder):
     rng = np.random.default_rng(0)
     truth = np.repeat(range(6), [4000] * 5 + [25])
     points = unit(unit(rng.normal(size=(6, 64)))[truth] + 0.12 * rng.normal(size=(len(truth), 64)))
-    found = cluster(points, points, np.full(len(truth), -1), Options(), encoder, lambda *_: None).clusters
+    found = cluster(points, points, np.full(len(truth), -1), Options(), encoder, lambda *_: None, points).clusters
     assert found.max() + 1 == 6
     assert np.array_equal(found == found[-1], truth == 5)
 
@@ -165,7 +165,9 @@ def test_contradicting_labels_and_overlapping_intents_are_reported(find):
 def test_the_stored_classifier_places_unseen_texts(find, encoder):
     found = find(TEXTS[::2])
     unseen = TEXTS[1::2] + UNRELATED
-    ranks = [p.cluster_rank for p in Classifier.from_bytes(found.classifier).place(unseen, encoder.encode(unseen))]
+    ranks = [
+        p.cluster_rank for p in Classifier.from_bytes(found.classifier, encoder).place(unseen, encoder.encode(unseen))
+    ]
     right = [rank == found.placements[index // 15 * 15].cluster_rank for index, rank in enumerate(ranks[:75])]
     assert np.mean(right) >= 0.9
     assert ranks[75:].count(None) >= 19
@@ -187,7 +189,7 @@ def test_any_small_corpus_gives_a_consistent_result(find, encoder, rows, outlier
     assert [cluster.size for cluster in found.clusters] == sorted(map(found.names.count, names), reverse=True)
     assert all(name == label for name, label in zip(found.names, labels, strict=True) if label)
     assert found.k_range[0] <= found.k == sum(not cluster.is_junk for cluster in found.clusters) <= found.k_range[1]
-    placed = Classifier.from_bytes(found.classifier).place(["hello", "!"], encoder.encode(["hello", "!"]))
+    placed = Classifier.from_bytes(found.classifier, encoder).place(["hello", "!"], encoder.encode(["hello", "!"]))
     for placement in [*found.placements, *placed]:
         assert 0 <= placement.confidence <= 1
         assert outliers or placement.cluster_rank is not None
