@@ -10,6 +10,7 @@ Mask = NDArray[np.bool_]
 
 # Stands for "no label" and "no cluster" in an array of indices.
 NONE = -1
+_AXIS_SAMPLE = 300
 
 
 def unit(vectors: NDArray[np.floating]) -> Vectors:
@@ -32,6 +33,12 @@ def members(groups: Indices, count: int | None = None) -> list[Indices]:
     """The rows of each group."""
     matrix = membership(groups, count)
     return np.split(matrix.indices.astype(np.int64), matrix.indptr[1:])[:-1]
+
+
+def sides(vectors: Vectors) -> Mask:
+    """The side that each row is on, of a cut across the direction of most spread."""
+    centred = vectors - vectors.mean(axis=0)
+    return centred @ np.linalg.svd(centred[:: 1 + len(vectors) // _AXIS_SAMPLE], full_matrices=False)[2][0] > 0
 
 
 def renumber(groups: Indices) -> Indices:

@@ -7,6 +7,7 @@ from models import usnid
 from models.arrays import Indices, Vectors, unit
 from models.encoder import Encoder
 from models.features import with_meaning
+from models.intent_count import Spread
 from models.results import Options, Progress
 from models.tuning import csepl
 from models.tuning.network import Network
@@ -46,8 +47,7 @@ class Clustering:
     clusters: Indices  # known intents first; none is empty
     points: Vectors
     projection: Projection
-    low: float  # how far below and above their number the truth may lie, as factors
-    high: float
+    spread: Spread
     aligned: Vectors | None = None
 
 
@@ -62,13 +62,11 @@ def find_clusters(
     found = cluster(corpus.features, progress)
     # With one intent or none, training has nothing to tell apart.
     if options.effort == "fast" or found.clusters.max(initial=0) == 0:
-        return Clustering(
-            found.clusters, unit(corpus.features @ found.head), Projection(found.head), found.low, found.high
-        )
+        return Clustering(found.clusters, unit(corpus.features @ found.head), Projection(found.head), found.spread)
     tuning = Tuning(Network(backbone), corpus.texts, corpus.labels, options.seed, progress)
     tuned = _fine_tune(tuning, Start(found, corpus.features, cluster, corpus.intents, options))
-    projection, found = Projection(tuned.found.head if tuned.found else None, tuning.network), tuned.found or found
-    return Clustering(tuned.clusters, tuned.points, projection, found.low, found.high, tuned.aligned)
+    projection = Projection(tuned.head, tuning.network)
+    return Clustering(tuned.clusters, tuned.points, projection, tuned.spread or found.spread, tuned.aligned)
 
 
 def _fine_tune(tuning: Tuning, start: Start) -> Tuned:

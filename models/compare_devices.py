@@ -62,7 +62,9 @@ def _outcomes(folder: Path, device: torch.device) -> Iterator[Outcome]:
         options = Options(k=len(_REQUESTS), outliers=False, method=method, effort=effort)
         return discover(messages, points, encoder, "en", options, lambda *_: None).placements.ranks
 
-    encoded = timed("encoding", lambda: encoder.encode(messages.texts), lambda a, b: (a * b).sum(axis=1).min())
+    encoded = timed(
+        "encoding", lambda: encoder.encode(messages.texts, exact=True), lambda a, b: (a * b).sum(axis=1).min()
+    )
     yield encoded
     points = encoded.result
     yield timed("neighbours", lambda: nearest_neighbours(points, 10, device), lambda a, b: np.mean(a == b))

@@ -5,20 +5,19 @@ from typing import Self
 
 import numpy as np
 
-from models.arrays import NONE, Indices, Mask, Vectors, centroids, members, renumber, unit
+from models.arrays import NONE, Indices, Mask, Vectors, centroids, members, renumber, sides, unit
 from models.fit import MAX_EXEMPLARS
 from models.results import Placements
 
 _HALVING_ROUNDS = 10
-_SAMPLE = 500
+_BLOCK = 500
 # A moved message says nothing about a text that is less like it than this.
 MIN_LIKENESS = 0.45
 
 
 def smaller_half(vectors: Vectors) -> Mask:
     """Two-means, from a cut across the direction of most spread. Neither half is empty."""
-    centred = vectors - vectors.mean(axis=0)
-    side = centred @ np.linalg.svd(centred[:: 1 + len(vectors) // _SAMPLE], full_matrices=False)[2][0] > 0
+    side = sides(vectors)
     for _ in range(_HALVING_ROUNDS):
         closer = (vectors @ centroids(vectors, side.astype(np.int64), 2).T).argmax(axis=1) == 1
         side = closer if 0 < closer.sum() < len(vectors) else side
@@ -52,7 +51,7 @@ class Corrections:
         likeness = embeddings @ self.vectors.T
         best, ranks = likeness.max(axis=1), self.ranks[likeness.argmax(axis=1)]
         follows = best > MIN_LIKENESS
-        for rows in np.array_split(np.flatnonzero(follows), 1 + follows.sum() // _SAMPLE):
+        for rows in np.array_split(np.flatnonzero(follows), 1 + follows.sum() // _BLOCK):
             follows[rows] = best[rows] > (embeddings[rows] @ self.stayed.T).max(axis=1, initial=0)
         is_placed = follows & (ranks != NONE)
         return Placements(

@@ -8,7 +8,7 @@ import numpy as np
 from models import junk
 from models.arrays import NONE, Indices, Vectors, centroids, members
 from models.classifier import Classifier
-from models.clustering import Clustering, Corpus, find_clusters
+from models.clustering import Corpus, find_clusters
 from models.describe import Describer
 from models.encoder import Encoder
 from models.features import FeatureSpace
@@ -72,7 +72,7 @@ def discover(
         clusters=clusters,
         placements=Placements(placements.ranks[rows], placements.nearest_ranks[rows], placements.confidence[rows]),
         k=k,
-        k_range=(k, k) if options.k else _k_range(k, len(messages.intents), found),
+        k_range=(k, k) if options.k else _k_range(k, len(messages.intents), *found.spread),
         label_report=report,
         warnings=_warnings(messages, report, options.k, k),
         classifier=classifier.to_bytes(),
@@ -140,10 +140,10 @@ def _describe(
     ]
 
 
-def _k_range(k: int, known: int, found: Clustering) -> tuple[int, int]:
+def _k_range(k: int, known: int, low: float, high: float) -> tuple[int, int]:
     if k <= 1:
         return k, k
-    low, high = min(found.low, 1 / _LEAST_BELOW), max(found.high, _LEAST_ABOVE)
+    low, high = min(low, 1 / _LEAST_BELOW), max(high, _LEAST_ABOVE)
     narrowing = min(1, math.log(_WIDEST_RANGE) / math.log(high / low))
     fewest = max(known, round(k * low**narrowing))
     return fewest, max(k, min(round(k * high**narrowing), _WIDEST_RANGE * fewest))

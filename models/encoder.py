@@ -1,27 +1,40 @@
 """A mean-pooling sentence encoder (USNID, equation 1), loaded from the hub's cache or from a folder."""
 
+import copy
 import hashlib
+import json
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from itertools import accumulate, chain, groupby
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 import torch
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 from huggingface_hub.utils.tqdm import disable_progress_bars
-from transformers import AutoModel, AutoTokenizer
-from transformers.utils import logging as transformers_logging
+from tokenizers import Tokenizer
+from torch import Tensor
 
 from models.arrays import Vectors, unit
+from models.bert import Bert, is_plain_bert
 from models.english import UNRELATED_SENTENCES
+from models.int8 import has_int8
 from models.results import ModelError
 
 MAX_TOKENS = 128
-BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}
+# On a CPU, larger batches leave the cache, and have their memory mapped anew each time.
+BATCH_TOKENS = {"cpu": 448, "cuda": 32_768}
+_TOKENIZED_AT_ONCE = 8192
+_MIN_INT8_COSINE = 0.98
 _FILES = ["config.json", "model*.safetensors*", "tokenizer*", "special_tokens_map.json", "vocab.*", "merges.txt"]
+
+Forward = Callable[[Sequence[Tensor]], list[Tensor]]
 
 
 def default_device() -> torch.device:
@@ -32,51 +45,100 @@ class Encoder:
     def __init__(self, folder: Path, revision: str, device: torch.device) -> None:
         self.revision = revision
         self.device = device
-        self.tokenizer = AutoTokenizer.from_pretrained(folder)
-        self.model = AutoModel.from_pretrained(folder, use_safetensors=True, dtype=torch.float32).to(device).eval()
-        self.width: int = self.model.config.hidden_size
+        self._folder = folder
+        config = json.loads((folder / "config.json").read_bytes())
+        self._exact: Forward
+        is_bert = is_plain_bert(config, folder)
+        if is_bert:
+            self._splitter = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._exact = bert = Bert(config, folder, device, int8=False)
+            self.word_table, positions = bert.words, config["max_position_embeddings"]
+        else:
+            self._splitter = copy.deepcopy(self.tokenizer.backend_tokenizer)
+            self._exact = lambda groups: [self.model(input_ids=tokens).last_hidden_state for tokens in groups]
+            self.word_table = self.model.get_input_embeddings().weight.detach()
+            positions = self.model.config.max_position_embeddings
+        self.width: int = self.word_table.shape[1]
+        self._splitter.no_padding()
         # Some architectures keep two positions for padding.
-        self._max_tokens = min(MAX_TOKENS, self.model.config.max_position_embeddings - 2)
+        self._splitter.enable_truncation(min(MAX_TOKENS, positions - 2))
+        self._quick = self._exact
+        if is_bert and has_int8(device) and self._agrees(in_8_bits := Bert(config, folder, device, int8=True)):
+            self._quick = in_8_bits
 
-    def encode(self, texts: Sequence[str], on_batch: Callable[[list[str]], None] | None = None) -> Vectors:
-        """Unit vectors, shape (texts, width). Texts are cut after MAX_TOKENS tokens."""
+    @cached_property
+    def model(self) -> Any:
+        """For fine-tuning, and for any architecture but BERT's."""
+        model = _transformers().AutoModel.from_pretrained(self._folder, use_safetensors=True, dtype=torch.float32)
+        return model.to(self.device).eval()
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        return _transformers().AutoTokenizer.from_pretrained(self._folder)
+
+    @property
+    def vocabulary(self) -> Collection[str]:
+        return self._splitter.get_vocab()
+
+    def encode(
+        self, texts: Sequence[str], on_batch: Callable[[list[str]], None] | None = None, exact: bool = False
+    ) -> Vectors:
+        """Unit vectors, shape (texts, width). Texts are cut after MAX_TOKENS tokens.
+
+        Unless `exact`, the arithmetic has 8 bits where the processor has that and the model's vectors survive it.
+        """
+        forward = self._exact if exact else self._quick
         vectors = np.empty((len(texts), self.width), dtype=np.float32)
         token_ids = self.tokenize(texts)
-        for batch in _equal_length_batches(token_ids, BATCH_TOKENS[self.device.type]):
+
+        def encode_batch(batch: list[int]) -> None:
+            # Texts of one length need no padding and no mask.
+            groups = [torch.tensor([*g], device=self.device) for _, g in groupby((token_ids[i] for i in batch), len)]
             with torch.inference_mode():
-                inputs = torch.tensor([token_ids[i] for i in batch], device=self.device)
-                vectors[batch] = self.model(input_ids=inputs).last_hidden_state.mean(dim=1).cpu().numpy()
-            if on_batch:
-                on_batch([texts[i] for i in batch])
+                vectors[batch] = torch.cat([states.mean(dim=1) for states in forward(groups)]).cpu().numpy()
+
+        batches = list(_batches(token_ids, BATCH_TOKENS[self.device.type]))
+        with _a_core_each(len(batches) if self.device.type == "cpu" else 1) as each:
+            for batch, _ in zip(batches, each(encode_batch, batches), strict=True):
+                if on_batch:
+                    on_batch([texts[i] for i in batch])
         return unit(vectors)
 
-    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        if not texts:
-            return []
-        return self.tokenizer(list(texts), truncation=True, max_length=self._max_tokens)["input_ids"]
+    def tokenize(self, texts: Sequence[str], *, special_tokens: bool = True) -> list[list[int]]:
+        return [
+            encoding.ids
+            for start in range(0, len(texts), _TOKENIZED_AT_ONCE)
+            for encoding in self._splitter.encode_batch_fast(
+                list(texts[start : start + _TOKENIZED_AT_ONCE]), add_special_tokens=special_tokens
+            )
+        ]
 
     def input_embeddings(self, words: Sequence[str]) -> Vectors:
         """The mean of each word's token embeddings (CsePL, equation 3), at unit length."""
         if not words:
             return np.zeros((0, self.width), dtype=np.float32)
-        pieces = self.tokenizer(list(words), add_special_tokens=False)["input_ids"]
+        pieces = self.tokenize(words, special_tokens=False)
         flat = torch.tensor([*chain.from_iterable(pieces)], dtype=torch.int64, device=self.device)
         starts = torch.tensor([0, *accumulate(map(len, pieces[:-1]))], device=self.device)
-        table = self.model.get_input_embeddings().weight.detach()
-        return unit(torch.nn.functional.embedding_bag(flat, table, starts).cpu().numpy())
+        return unit(torch.nn.functional.embedding_bag(flat, self.word_table, starts).cpu().numpy())
+
+    def _agrees(self, quicker: Forward) -> bool:
+        groups = [torch.tensor([tokens]) for tokens in self.tokenize(UNRELATED_SENTENCES)]
+        exact, rough = (torch.cat(forward(groups), dim=1)[0] for forward in (self._exact, quicker))
+        # Centred, since some encoders give all tokens much the same vector.
+        centre = exact.mean(dim=0)
+        return bool(torch.cosine_similarity(exact - centre, rough - centre).mean() > _MIN_INT8_COSINE)
 
     @cached_property
     def chance_similarity(self) -> float:
         """The cosine of unrelated texts, which is near 0 for some encoders and 0.7 for others."""
-        vectors = self.encode(UNRELATED_SENTENCES)
+        vectors = self.encode(UNRELATED_SENTENCES, exact=True)
         return float(np.mean((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]))
 
 
 def load_encoder(name: str, revision: str | None = None) -> Encoder:
     """`name` is a folder or a hub name. The network is used only when the model is not on disk."""
     disable_progress_bars()
-    transformers_logging.disable_progress_bar()
-    transformers_logging.set_verbosity_error()
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         encoder = _load(name, revision)
@@ -112,10 +174,40 @@ def _digest(folder: Path) -> str:
     return digest.hexdigest()[:40]
 
 
-def _equal_length_batches(token_ids: list[list[int]], budget: int) -> Iterator[list[int]]:
-    """Texts of one length need no padding and no mask."""
-    order = sorted(range(len(token_ids)), key=lambda i: len(token_ids[i]))
-    for length, group in groupby(order, key=lambda i: len(token_ids[i])):
-        rows, size = list(group), max(1, budget // length)
-        for start in range(0, len(rows), size):
-            yield rows[start : start + size]
+def _batches(token_ids: list[list[int]], budget: int) -> Iterator[list[int]]:
+    """Rows in order of length, longest first, with about `budget` tokens at a time."""
+    batch: list[int] = []
+    tokens = 0
+    for row in sorted(range(len(token_ids)), key=lambda i: -len(token_ids[i])):
+        if batch and tokens + len(token_ids[row]) > budget:
+            yield batch
+            batch, tokens = [], 0
+        batch.append(row)
+        tokens += len(token_ids[row])
+    if batch:
+        yield batch
+
+
+@contextmanager
+def _a_core_each(batches: int) -> Iterator[Callable[..., Iterator[None]]]:
+    """Yields a `map`. Cores that each take whole batches never wait for each other, which saves a fifth."""
+    cores = torch.get_num_threads()
+    if cores == 1 or batches < 2 * cores:
+        yield map
+        return
+    pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+        # Threads that start later would inherit the one core.
+        torch.set_num_threads(cores)
+
+
+def _transformers() -> ModuleType:
+    """Imported only when it is needed, since that takes seconds."""
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
+    return transformers

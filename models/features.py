@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -34,7 +35,7 @@ class FeatureSpace:
     @classmethod
     def fit(cls, documents: Documents, embeddings: Vectors, language: str) -> Self:
         stemmed = _stemmed(documents, language)
-        frequency = Counter(stem for stems in stemmed for stem in dict.fromkeys(stems))
+        frequency = Counter(chain.from_iterable(map(dict.fromkeys, stemmed)))
         common = {stem: count for stem, count in frequency.most_common(_MAX_STEMS) if count >= _MIN_TEXTS_PER_STEM}
         stems = {stem: index for index, stem in enumerate(common)}
         # The root of the usual IDF: intents are told by common words, and rare ones are slot values.
@@ -64,7 +65,7 @@ def with_meaning(features: Vectors, meanings: Vectors) -> Vectors:
 
 def _stemmed(documents: Documents, language: str) -> Documents:
     stem = stemmer(language)
-    return [[stem(word) for word in words] for words in documents]
+    return [list(map(stem, words)) for words in documents]
 
 
 def _main_directions(matrix: sparse.csr_array) -> Vectors:

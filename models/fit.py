@@ -70,10 +70,11 @@ class ClusterShapes:
     def measure(self, clusters: Indices, trained: Vectors, embeddings: Vectors, *, are_members: bool) -> Fit:
         """Members are not allowed to support themselves."""
         support, centre, margin = np.zeros((3, len(clusters)), dtype=np.float32)
-        exemplars = members(self.exemplar_clusters)
-        for cluster, all_rows in enumerate(members(clusters, len(self.centres))):
+        present, places = np.unique(clusters, return_inverse=True)
+        for cluster, all_rows in zip(present, members(places), strict=True):
+            exemplars = self.exemplars[self.exemplar_clusters == cluster]
             for rows in np.split(all_rows, range(_BLOCK, len(all_rows), _BLOCK)):
-                likeness = self._above_chance(embeddings[rows] @ self.exemplars[exemplars[cluster]].T)
+                likeness = self._above_chance(embeddings[rows] @ exemplars.T)
                 support[rows] = _mean_of_best(likeness, skip_self=are_members)
                 centre[rows] = self._above_chance(embeddings[rows] @ self.embedding_centres[cluster])
                 cosines = trained[rows] @ self.centres.T

@@ -23,6 +23,12 @@ def rank_weights(count: int) -> Table:
     return 1 / (np.arange(count) + 2.0)
 
 
+def draw_neighbours(neighbours: Indices, rows: Indices, rng: np.random.Generator) -> Indices:
+    """One for each row, the nearer the likelier."""
+    odds = rank_weights(neighbours.shape[1])
+    return neighbours[rows, rng.choice(len(odds), len(rows), p=odds / odds.sum())]
+
+
 def build_graph(neighbours: Indices) -> sparse.csr_array:
     """Symmetric, with extra weight where two points are each other's neighbours."""
     size, count = neighbours.shape
@@ -46,6 +52,18 @@ def communities(graph: sparse.csr_array, resolution: float, seed: int, iteration
         seed=seed,
     )
     return renumber(np.array([found[node] for node in range(size)]))
+
+
+def condensed(links: Table) -> sparse.csr_array:
+    """A graph of groups with the same modularity as that of their points. Nodes past the groups are to be ignored.
+
+    The library leaves a node's link to itself out of its degree, so each group's inner links go to a twin.
+    """
+    inner = sparse.diags_array(np.diag(links))
+    graph = sparse.block_array([[sparse.csr_array(links) - inner, inner / 2], [inner / 2, None]], format="csr")
+    graph.eliminate_zeros()
+    graph.sort_indices()
+    return graph
 
 
 def cohesion(sizes: Table, sums: Table) -> Table:

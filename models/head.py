@@ -5,7 +5,7 @@ import torch
 from torch.nn import functional
 
 from models.arrays import NONE, Indices, Vectors, centroids, unit
-from models.graph import rank_weights
+from models.graph import draw_neighbours
 from models.losses import centroid_loss, contrastive_loss
 from models.training import Trainer
 
@@ -42,12 +42,10 @@ class Head:
 
         Targets are the labels while pre-training (equation 14), and cluster numbers afterwards (equation 12).
         """
-        count = neighbours.shape[1]
         centres = self._tensor(centroids(self.project(), targets)) if targets.max() > 0 else None
-        rank_odds = rank_weights(count) / rank_weights(count).sum()
 
         def loss(rows: Indices) -> torch.Tensor:
-            partners = neighbours[rows, self._rng.choice(count, len(rows), p=rank_odds)]
+            partners = draw_neighbours(neighbours, rows, self._rng)
             # A labelled row's neighbour may well be another intent; its second view is itself.
             partners = np.where(self._labels[rows] == NONE, partners, rows)
             both = np.concatenate([rows, partners])

@@ -1,18 +1,20 @@
 """Chooses the number of intents and the first clusters, from communities at many resolutions."""
 
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
 from scipy import sparse
 
-from models.arrays import NONE, Indices, Vectors, membership, renumber
-from models.graph import Partition, Table, cohesion, communities
+from models.arrays import NONE, Indices, Vectors, membership, renumber, sides
+from models.graph import Partition, Table, cohesion, communities, condensed
 from models.known import KnownIntents, label_agreement
 from models.results import Options, Progress
 
 RESOLUTIONS = 2.0 ** np.arange(-4, 6.1, 0.5)
 MIN_RESOLUTIONS = 11
+CONDENSE_ABOVE = 5000
 # 1% more clusters must raise cohesion by CLUSTER_PRICE * K ** -PRICE_DECAY per cent to be worth having.
 CLUSTER_PRICE = 0.455
 PRICE_DECAY = 0.15
@@ -35,6 +37,9 @@ SMALL_CORPUS = 200
 ONE_INTENT_SMALL = 0.62
 ONE_INTENT_LARGE = 0.8
 ONE_INTENT_PRICE = 0.3
+
+# How far below and above the number of clusters the truth may lie, as factors.
+Spread = tuple[float, float]
 
 
 def is_one_intent(clusters: Indices, embeddings: Vectors, chance_similarity: float) -> bool:
@@ -69,16 +74,15 @@ class Communities:
         self.seed = seed
         self.known = KnownIntents(labels, points, graph)
 
-    def first_clusters(self, options: Options, progress: Progress) -> tuple[Indices, float, float]:
-        """Clusters, known intents first, and the factors by which the true number may be lower and higher."""
+    def first_clusters(self, options: Options, progress: Progress) -> tuple[Indices, Spread]:
+        """Clusters, known intents first."""
         resolutions = RESOLUTIONS[: max(MIN_RESOLUTIONS, np.searchsorted(RESOLUTIONS, len(self.points) / 25, "right"))]
         path = []
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            for partition in pool.map(self._cut, resolutions):
-                path.append(partition)
-                progress("estimating", len(path) / (len(resolutions) + 3))
+        for partition in self._path(resolutions):
+            path.append(partition)
+            progress("estimating", len(path) / (len(resolutions) + 3))
         if options.k:
-            return self._with_count(options.k, resolutions, path), 1, 1
+            return self._with_count(options.k, resolutions, path), (1, 1)
 
         counts = np.array([len(partition) for partition in path])
         scores = self._scores(path)
@@ -90,7 +94,20 @@ class Communities:
             k = np.clip(round((clusters.max() + 1) * GRANULARITY[options.granularity]), max(1, self.known.count), most)
             clusters = self._with_count(k, resolutions, path)
         plausible = counts[scores >= scores.max() - RANGE_SCORE] / estimate
-        return clusters, plausible.min(), plausible.max()
+        return clusters, (plausible.min(), plausible.max())
+
+    def _path(self, resolutions: Table) -> Iterator[Partition]:
+        """A cut at each resolution. A large graph is cut once, and the coarser cuts only join its pieces."""
+        cut: Callable[[float], Partition] = self._cut
+        if len(self.points) > CONDENSE_ABOVE:
+            pieces = self._partition(communities(self.graph, resolutions[-1], self.seed))
+            graph = condensed(pieces.links)
+
+            def cut(resolution: float) -> Partition:
+                return pieces.regrouped(communities(graph, resolution, self.seed)[: len(pieces)]).merged()
+
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            yield from pool.map(cut, resolutions)
 
     def _cut(self, resolution: float, iterations: int = 1, attempt: int = 0) -> Partition:
         return self._partition(communities(self.graph, resolution, self.seed + attempt, iterations)).merged()
@@ -150,6 +167,5 @@ class Communities:
         spread = sizes - np.linalg.norm(membership(clusters) @ self.points, axis=1)
         worst = np.where(np.bincount(clusters, movable) > 0, spread, -np.inf).argmax()
         rows = np.flatnonzero(movable & (clusters == worst))
-        centred = self.points[rows] - self.points[rows].mean(axis=0)
-        side = centred @ np.linalg.svd(centred[:: 1 + len(rows) // 300], full_matrices=False)[2][0] > 0
+        side = sides(self.points[rows])
         return rows[side] if 0 < side.sum() < len(rows) else rows[:1]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from math import log
 
 from models.english import SOCIAL_WORDS
@@ -27,14 +28,14 @@ class Keyword:
 def find_keywords(clusters: Sequence[Documents], language: str) -> list[list[Keyword]]:
     """For each cluster's documents, its keywords, best first."""
     stem = stemmer(language)
-    holders = [Counter(s for words in documents for s in dict.fromkeys(map(stem, words))) for documents in clusters]
+    holders = [Counter(chain.from_iterable(set(map(stem, words)) for words in documents)) for documents in clusters]
     total: Counter[str] = Counter()
     for counts, documents in zip(holders, clusters, strict=True):
         total.update({s: count / len(documents) for s, count in counts.items()})
 
     def keywords(documents: Documents, counts: Counter[str]) -> list[Keyword]:
-        spellings = Counter(word for words in documents for word in words if not has_digit(word))
-        commonest = {stem(word): word for word, _ in reversed(spellings.most_common())}
+        spellings = Counter(chain.from_iterable(documents))
+        commonest = {stem(word): word for word, _ in reversed(spellings.most_common()) if not has_digit(word)}
         found = []
         for root, word in commonest.items():
             # A word from one message alone may be a customer's name.

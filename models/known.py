@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linear_sum_assignment
 
 from models.arrays import NONE, Indices, Vectors, membership, renumber, unit
 from models.graph import MERGE_AFFINITY, Partition
@@ -25,6 +24,9 @@ _INTENTS_AT_ONCE = 32
 
 def label_agreement(groups: Indices, labels: Indices) -> float:
     """The share of labelled rows that pairing each intent with one group would get right."""
+    # Imported here, so that a job without labels does not wait for it.
+    from scipy.optimize import linear_sum_assignment
+
     table = (membership(groups) @ membership(labels).T).toarray()
     return float(table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
 

@@ -37,7 +37,7 @@ def centroid_loss(views: Tensor, centroids: Tensor, targets: Tensor, temperature
 
 
 def soft_centroid_loss(views: Tensor, centroids: Tensor, shares: Tensor, temperature: float) -> Tensor:
-    """The same, for rows that belong to several clusters. `shares` is (rows, clusters), and each row sums to one."""
+    """The same, for rows in several clusters. `shares` is (rows, clusters), and a row's sum is its weight."""
     return functional.cross_entropy(views @ centroids.T / temperature, shares)
 
 

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from models.arrays import NONE, Indices
+from models.arrays import NONE, Indices, Mask
 from models.results import LabelConflict
 
 # Long numbers are order or account numbers: a thousand of them in one template are one message.
@@ -26,6 +27,10 @@ class Messages:
     of_row: Indices  # the message of each row
     conflicts: list[LabelConflict]
     tentative: frozenset[str] = frozenset()  # labels that keep a group together, but are no intent of the bot
+
+    def copies_of(self, rows: ArrayLike) -> Mask:
+        """All rows that are the same message as one of these."""
+        return np.isin(self.of_row, self.of_row[np.asarray(rows, dtype=np.int64)])
 
 
 def group_rows(rows: Iterable[tuple[str, str | None, int]]) -> Messages:

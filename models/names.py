@@ -1,7 +1,7 @@
 """Builds names such as cancel_transfer from a cluster's keywords."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import combinations, count
+from itertools import combinations, count, permutations
 
 import numpy as np
 from scipy.special import expit
@@ -37,13 +37,17 @@ def suggest_names(
     chances = _chances([keyword for keyword in keywords if len(keyword.word) <= _MAX_WORD_CHARS], cosines)
     words = sorted(chances, key=lambda word: -chances[word])[:_WORDS_TRIED]
     positions = _positions(documents[:: 1 + len(documents) // _MAX_DOCUMENTS], words, language)
+    is_later = {
+        (a, b): int(np.sign(np.nansum(np.sign(positions[a] - positions[b])))) for a, b in permutations(words, 2)
+    }
+    holders = {word: frozenset(np.flatnonzero(~np.isnan(positions[word])).tolist()) for word in words}
     names: dict[str, float] = {}
     for size in range(1, _MAX_WORDS + 1):
         for chosen in combinations(words, size):
-            ordered = _in_spoken_order(chosen, positions)
+            ordered = _in_spoken_order(chosen, is_later)
             if NEGATION not in ordered or _negates_next_word(ordered, positions):
                 overlap = 2 * sum(chances[word] for word in chosen) / (size + _USUAL_WORDS)
-                score = overlap * (1 - _APART_PENALTY * (1 - _togetherness(chosen, positions)))
+                score = overlap * (1 - _APART_PENALTY * (1 - _togetherness([holders[word] for word in chosen])))
                 names.setdefault(_joined(ordered), round(min(score, 1.0), 3))
     if not names:
         typical = [word[:_MAX_WORD_CHARS] for word in documents[0] if not has_digit(word)]
@@ -87,23 +91,19 @@ def _chances(keywords: Sequence[Keyword], cosines: Mapping[str, float]) -> dict[
 def _positions(documents: Documents, words: Sequence[str], language: str) -> dict[str, np.ndarray]:
     """Where each word first stands in each document, or NaN."""
     stem = stemmer(language)
-    stemmed = [[stem(word) for word in document] for document in documents]
+    stemmed = [list(map(stem, document)) for document in documents]
     roots = {word: stem(word) for word in words}
     return {word: np.array([s.index(root) if root in s else np.nan for s in stemmed]) for word, root in roots.items()}
 
 
-def _togetherness(words: Sequence[str], positions: Mapping[str, np.ndarray]) -> float:
+def _togetherness(holders: list[frozenset[int]]) -> float:
     """Near 0 for synonyms such as "change" and "update", which are each common but never in one message."""
-    present = np.array([~np.isnan(positions[word]) for word in words])
-    return min(1.0, 2 * float(present.all(axis=0).sum() / max(1, present.sum(axis=1).min())))
+    return min(1.0, 2 * len(frozenset.intersection(*holders)) / max(1, min(map(len, holders))))
 
 
-def _in_spoken_order(words: Sequence[str], positions: Mapping[str, np.ndarray]) -> list[str]:
-    def lateness(word: str) -> tuple[float, bool]:
-        votes = sum(np.sign(np.nansum(np.sign(positions[word] - positions[other]))) for other in words)
-        return votes, word not in _ACTION_KINDS
-
-    return sorted(words, key=lateness)
+def _in_spoken_order(words: Sequence[str], is_later: Mapping[tuple[str, str], int]) -> list[str]:
+    """`is_later` is 1 where the first word usually follows the second, and -1 where it comes before."""
+    return sorted(words, key=lambda a: (sum(is_later[a, b] for b in words if b != a), a not in _ACTION_KINDS))
 
 
 def _negates_next_word(words: list[str], positions: Mapping[str, np.ndarray]) -> bool:

@@ -7,7 +7,7 @@ from models.arrays import Indices, Vectors, centroids, members, renumber
 from models.kmeans import kmeans
 
 # Comparing all pairs is quadratic; past this many points, a CPU looks only in nearby cells.
-EXACT_LIMIT = 15_000
+EXACT_LIMIT = 8000
 _POINTS_PER_CELL = 250
 _CELLS_SEARCHED = 12
 _BLOCK_CELLS = 2**23

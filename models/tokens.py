@@ -32,12 +32,14 @@ def rank_words(
     vocabulary = _whole_words(documents, encoder, language)
     vocabulary_vectors = encoder.input_embeddings(vocabulary)
     stem = stemmer(language)
+    weights = [np.array([k.weight for k in own], dtype=np.float32) for own in keywords]
+    keyword_vectors = encoder.input_embeddings([k.word for own in keywords for k in own])
+    queries = np.array([*map(np.dot, weights, np.split(keyword_vectors, np.cumsum([*map(len, keywords)])))])
+    best = torch.from_numpy(queries @ vocabulary_vectors.T).topk(min(_SHORTLIST, len(vocabulary))).indices
     shortlists = []
-    for own in keywords:
-        query = np.array([k.weight for k in own], dtype=np.float32) @ encoder.input_embeddings([k.word for k in own])
-        nearest = torch.from_numpy(vocabulary_vectors @ query).topk(min(_SHORTLIST, len(vocabulary))).indices
+    for own, nearest in zip(keywords, best.tolist(), strict=True):
         by_stem: dict[str, str] = {}
-        for word in chain((k.word for k in own), (vocabulary[index] for index in nearest.tolist() if own)):
+        for word in chain((k.word for k in own), (vocabulary[index] for index in nearest if own)):
             by_stem.setdefault(stem(word), word)
         shortlists.append(list(by_stem.values()))
 
@@ -66,9 +68,9 @@ def best_tokens(cosines: dict[str, float], language: str) -> list[tuple[str, flo
 
 def _whole_words(documents: Documents, encoder: Encoder, language: str) -> list[str]:
     """The encoder's whole words, and the corpus's own: a vocabulary may hold "refund" only in pieces."""
-    seen = Counter(word for words in documents for word in dict.fromkeys(words))
+    seen = Counter(chain.from_iterable(map(dict.fromkeys, documents)))
     words = {word for word, count in seen.most_common(_MAX_CORPUS_WORDS) if count >= _MIN_MESSAGES}
-    entries = encoder.tokenizer.get_vocab()
+    entries = encoder.vocabulary
     # Only WordPiece marks pieces, and even there a short entry is often just the start of a word.
     if language == "en" and any(entry.startswith("##") for entry in entries):
         words |= {e for e in entries if len(e) >= _SHORTEST_UNSEEN_WORD and e.isascii() and e.isalpha() and e.islower()}

@@ -2,13 +2,24 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.optim.adamw import adamw
 
 from models.arrays import Indices
 
 _WARM_UP = 0.1
+_ADAMW: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "weight_decay": 0.01,
+    "amsgrad": False,
+    "maximize": False,
+    "fused": True,
+}
 
 
 def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
@@ -20,21 +31,34 @@ def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
 class Trainer:
     """AdamW. Given the number of steps, the rate warms up and then falls to zero; otherwise it is constant."""
 
-    def __init__(self, parameters: Iterable[nn.Parameter | Tensor], rate: float, steps: int | None = None) -> None:
-        self._optimizer = torch.optim.AdamW(parameters, rate, fused=True)
-
-        def factor(step: int) -> float:
-            return max(0.0, min((step + 1) / (_WARM_UP * steps + 1), 1 - step / steps)) if steps else 1.0
-
-        self._schedule = torch.optim.lr_scheduler.LambdaLR(self._optimizer, factor)
+    def __init__(self, parameters: Iterable[Tensor], rate: float, steps: int | None = None) -> None:
+        # Each with its two moments and its count of updates.
+        self._states = [(p, torch.zeros_like(p), torch.zeros_like(p), p.new_zeros(())) for p in parameters]
+        self._rate, self._steps, self._done = rate, steps, 0
 
     def run(self, batches: Iterable[Indices], loss: Callable[[Indices], Tensor]) -> None:
         for rows in batches:
             self.step(loss(rows))
-            self._schedule.step()
+            self._done += 1
 
     def step(self, loss: Tensor) -> None:
         """One update at the current rate."""
         loss.backward()
-        self._optimizer.step()
-        self._optimizer.zero_grad()
+        self.update()
+
+    def update(self) -> None:
+        """Follows the gradients that are there, and clears them."""
+        reached = [(*state, state[0].grad) for state in self._states if state[0].grad is not None]
+        if not reached:
+            return
+        weights, means, squares, counts, gradients = map(list, zip(*reached, strict=True))
+        # The function, since the AdamW class imports torch's compiler, which takes a small job's time again.
+        with torch.no_grad():
+            adamw(weights, gradients, means, squares, [], counts, lr=self._rate * self._factor(), **_ADAMW)
+        for each in weights:
+            each.grad = None
+
+    def _factor(self) -> float:
+        if not self._steps:
+            return 1.0
+        return max(0.0, min((self._done + 1) / (_WARM_UP * self._steps + 1), 1 - self._done / self._steps))

@@ -8,7 +8,7 @@ from models.arrays import NONE, Indices, Vectors, centroids, unit
 from models.encoder import Encoder
 from models.graph import build_graph
 from models.head import Head
-from models.intent_count import Communities, is_one_intent
+from models.intent_count import Communities, Spread, is_one_intent
 from models.kmeans import ITERATIONS, kmeans
 from models.neighbours import nearest_neighbours
 from models.results import Options, Progress
@@ -31,8 +31,7 @@ CONVERGED = 0.0005  # the share of changed assignments at which to stop (equatio
 class Found:
     clusters: Indices  # known intents first; none is empty
     head: Vectors
-    low: float = 1.0  # how far below and above their number the truth may lie, as factors
-    high: float = 1.0
+    spread: Spread = (1, 1)
 
 
 def cluster(
@@ -59,11 +58,10 @@ def cluster(
         head.train(PRETRAINING_STEPS, neighbours, labels)
     if labels.max() > 0:
         # What the labels taught about the difference between intents goes into the graph.
-        both = unit(np.hstack([features, TRAINED_WEIGHT * head.project()]))
-        neighbours = nearest_neighbours(both, neighbour_count, encoder.device)
+        neighbours = nearest_neighbours(with_trained(features, head.project()), neighbour_count, encoder.device)
 
     communities = Communities(features if options.k else frozen, build_graph(neighbours), labels, options.seed)
-    clusters, low, high = communities.first_clusters(options, progress)
+    clusters, spread = communities.first_clusters(options, progress)
     if not options.k and np.mean(labels != NONE) >= MOSTLY_REVIEWED:
         clusters = _new_by_themselves(frozen, clusters, labels, options, encoder)
     may_be_one = not options.k and options.granularity != "fine" and labels.max() <= 0
@@ -76,7 +74,7 @@ def cluster(
         before, clusters = clusters, guided_kmeans(head.project(), clusters, labels)
         if has_converged(before, clusters):
             break
-    return Found(clusters, head.weights, low, high)
+    return Found(clusters, head.weights, spread)
 
 
 def _new_by_themselves(
@@ -92,6 +90,10 @@ def _new_by_themselves(
     clusters = clusters.copy()
     clusters[rows] = known + communities.first_clusters(options, lambda *_: None)[0]
     return clusters
+
+
+def with_trained(features: Vectors, trained: Vectors) -> Vectors:
+    return unit(np.hstack([features, TRAINED_WEIGHT * trained]))
 
 
 def has_converged(before: Indices, clusters: Indices) -> bool:

@@ -30,6 +30,8 @@ _NEGATION = regex.compile(
     r"\b(?:can|won|don|doesn|didn|isn|aren|wasn|weren|hasn|haven|hadn|couldn|wouldn|shouldn)['’]?t\b"
 )
 _CHINESE_PARTICLES = frozenset("的了吗呢吧我你您请是在把这那么个想要帮给会有")
+_NAME_WORD = regex.compile(r"[^\W_]+")
+_HUMP = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 _CLITIC = regex.compile(r"(?<=\w)['’](?:s|m|d|re|ve|ll)\b")
 
 
@@ -45,7 +47,7 @@ def split_words(text: str) -> list[str]:
 
 def name_words(name: str) -> list[str]:
     """The words of an intent's name, split at separators and capitals."""
-    return regex.findall(r"[^\W_]+", regex.sub(r"(?<=\p{Ll})(?=\p{Lu})", " ", name).casefold())
+    return _NAME_WORD.findall(_HUMP.sub(" ", name).casefold())
 
 
 def is_unspaced(word: str) -> bool:
@@ -53,7 +55,7 @@ def is_unspaced(word: str) -> bool:
 
 
 def has_digit(word: str) -> bool:
-    return any(character.isdigit() for character in word)
+    return not word.isalpha() and any(map(str.isdigit, word))
 
 
 def is_filler(word: str, language: str) -> bool:

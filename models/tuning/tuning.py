@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from models.arrays import NONE, Indices, Vectors
+from models.intent_count import Spread
 from models.results import Options, Progress
 from models.training import Trainer
 from models.tuning.network import Network
@@ -63,7 +64,8 @@ class Start:
 class Tuned:
     clusters: Indices  # known intents first; none is empty
     points: Vectors
-    found: Found | None = None  # where a head was trained on top of the network
+    head: Vectors | None = None  # where one was trained on top of the network
+    spread: Spread | None = None  # where K was estimated again
     aligned: Vectors | None = None  # each text in the space of the encoder's input embeddings
 
 

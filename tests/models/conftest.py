@@ -33,7 +33,7 @@ def find(encoder):
     def run(texts, labels=(), counts=(), encoder=encoder, language="en", backbone=None, progress=None, **options):
         labels = [*labels, *[None] * (len(texts) - len(labels))]
         messages = group_rows(zip(texts, labels, counts or [1] * len(texts), strict=True))
-        embeddings = encoder.encode(messages.texts).astype(np.float16).astype(np.float32)
+        embeddings = encoder.encode(messages.texts, exact=True).astype(np.float16).astype(np.float32)
         return Found(
             discover(
                 messages, embeddings, encoder, language, Options(**options), progress or (lambda *_: None), backbone

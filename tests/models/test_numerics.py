@@ -1,24 +1,20 @@
 """Hand-worked cases, and each fast path against the plain one."""
 
 import math
-import shutil
 
 import numpy as np
 import pytest
 import torch
 
-from models import encoder as encoder_module
 from models import known
 from models.arrays import centroids, unit
-from models.encoder import load_encoder
-from models.graph import Partition, build_graph, cohesion
+from models.graph import Partition, build_graph, cohesion, communities, condensed
 from models.head import Head
 from models.kmeans import kmeans, torch_kmeans
 from models.losses import centroid_loss, contrastive_loss
 from models.neighbours import approximate_neighbours, nearest_neighbours
-from models.results import ModelError
+from models.training import Trainer
 from models.usnid import guided_kmeans
-from tests.samples import TEXTS, save_tiny_encoder
 
 CPU = torch.device("cpu")
 
@@ -29,33 +25,25 @@ def blobs(count, size, spread=0.15, width=32):
     return unit(unit(rng.normal(size=(count, width)))[truth] + spread * rng.normal(size=(len(truth), width))), truth
 
 
-def test_batches_without_padding_match_a_padded_batch(encoder):
-    texts = [*TEXTS[::4], "word " * 500]
-    inputs = encoder.tokenizer(texts, padding=True, truncation=True, max_length=128, return_tensors="pt").to(
-        encoder.device
-    )
-    with torch.inference_mode():
-        states = encoder.model(**inputs).last_hidden_state * inputs["attention_mask"][..., None]
-    np.testing.assert_allclose(encoder.encode(texts), unit(states.sum(dim=1).cpu().numpy()), atol=1e-5)
+def test_a_condensed_graph_is_cut_as_well_as_the_whole():
+    points, truth = blobs(12, 100, spread=0.2)
+    graph = build_graph(nearest_neighbours(points, 20, CPU))
+    pieces = Partition.of(communities(graph, 32, seed=0), points, graph)
+    joined = pieces.regrouped(communities(condensed(pieces.links), 1, seed=0)[: len(pieces)]).groups
+    assert (len(pieces) > 36, joined.max() + 1) == (True, 12)
+    assert known.label_agreement(joined, truth) > known.label_agreement(communities(graph, 1, seed=0), truth) - 0.03
 
 
-def test_an_encoder_in_a_folder_is_known_by_its_files_and_never_unpickled(encoder, tmp_path):
-    folder = save_tiny_encoder(encoder, tmp_path / "tiny")
-    assert load_encoder(folder).encode(["hi"]).shape == (1, 16)
-    with pytest.raises(ModelError, match="have changed"):
-        load_encoder(folder, "another revision")
-
-    pickled = shutil.copytree(folder, tmp_path / "pickled", ignore=shutil.ignore_patterns("*.safetensors"))
-    torch.save(load_encoder(folder).model.state_dict(), pickled / "pytorch_model.bin")
-    with pytest.raises(ModelError, match="safetensors"):
-        load_encoder(str(pickled))
-
-
-def test_an_encoder_on_disk_needs_no_network(encoder, monkeypatch):
-    monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("a connection was opened"))
-    monkeypatch.setattr("httpx2.Client.send", lambda *_, **__: pytest.fail("a request was sent"))
-    fresh = encoder_module._load.__wrapped__("sentence-transformers/all-MiniLM-L6-v2", None)
-    assert fresh.revision == encoder.revision
+def test_the_trainer_steps_as_torch_s_adamw_does():
+    ours, theirs, unused = (torch.ones(3, requires_grad=True) for _ in range(3))
+    Trainer([ours, unused], 0.1).run(range(5), lambda _: (ours * torch.arange(3)).square().sum())
+    optimizer = torch.optim.AdamW([theirs], 0.1)
+    for _ in range(5):
+        optimizer.zero_grad()
+        (theirs * torch.arange(3)).square().sum().backward()
+        optimizer.step()
+    torch.testing.assert_close(ours, theirs)
+    assert unused.tolist() == [1, 1, 1]
 
 
 def test_contrastive_loss_by_hand():

@@ -13,9 +13,11 @@ from models.classifier import Classifier
 from models.compare_devices import compare
 from models.encoder import load_encoder
 from models.losses import alignment_loss, classification_loss, contrastive_loss, neighbour_loss, soft_centroid_loss
+from models.neighbours import nearest_neighbours
 from models.tuning import csepl, usnid_thorough
 from models.tuning.first_clusters import estimate_count, fresh_clusters, match
 from models.tuning.network import Network
+from models.tuning.targets import Targets
 from models.tuning.tuning import erase_words
 from tests.models.test_numerics import blobs
 from tests.samples import TEXTS, TRUTH, UNRELATED, labels_for, save_tiny_encoder
@@ -54,6 +56,23 @@ def test_erasing_takes_a_share_of_the_words_or_characters():
     assert [len(erase_words(text, 0.5, rng)) for text in ("我想退款", "word")] == [2, 4]
 
 
+@pytest.mark.parametrize(
+    ("large", "is_count_known", "evens"), [(70, True, True), (70, False, False), (97, True, False)]
+)
+def test_targets_even_out_clusters_only_when_their_count_is_known_and_they_are_alike(large, is_count_known, evens):
+    points, _ = blobs(1, 100)
+    clusters, labels = np.argsort(np.argsort(points[:, 0])) // large, np.full(100, -1)
+    labels[0] = clusters[0]
+    neighbours = nearest_neighbours(points, 5, torch.device("cpu"))
+    plain, shares = (
+        Targets(points, clusters, neighbours, labels, is_count_known=known).shares(np.arange(100))
+        for known in (False, is_count_known)
+    )
+    np.testing.assert_allclose(shares.sum(axis=1), 1, atol=1e-5)
+    assert shares[0, clusters[0]] == 1
+    assert (shares[:, 1].sum() > plain[:, 1].sum() + 3) == evens
+
+
 def test_the_papers_count_clusters_and_match_known_intents():
     points, truth = blobs(6, 50, spread=0.05)
     labels = np.where(np.arange(300) == 299, 0, -1)
@@ -72,7 +91,7 @@ def test_packed_texts_match_texts_encoded_alone(encoder, tmp_path, architecture)
     AutoModel.from_config(AutoConfig.for_model(architecture, **sizes)).save_pretrained(tmp_path)
     encoder.tokenizer.save_pretrained(tmp_path)
     tiny, texts = load_encoder(str(tmp_path)), [*TEXTS[::5], "word " * 500]
-    np.testing.assert_allclose(Network(tiny).project(texts), tiny.encode(texts), atol=_tolerance(tiny))
+    np.testing.assert_allclose(Network(tiny).project(texts), tiny.encode(texts, exact=True), atol=_tolerance(tiny))
 
 
 @pytest.mark.parametrize("readout", ["mask", "own_prompts", "shared_prompts"])

@@ -1,0 +1,47 @@
+"""A linear layer that multiplies in 8 bits, which is twice as fast on x86 processors."""
+
+import torch
+from torch import Tensor
+
+# Without VNNI, pairs of products are summed in 16 bits, which weights of 8 bits would overflow.
+_WEIGHT_LEVELS = 63
+_INPUT_LEVELS = 127
+_ZERO = 128
+# The cast to integers cuts off, so the half makes it round.
+_OFFSET = torch.tensor(_ZERO + 0.5)
+
+
+def has_int8(device: torch.device) -> bool:
+    is_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return is_x86 and hasattr(torch.ops.onednn, "qlinear_pointwise")
+
+
+class Int8Linear:
+    """Each token has a scale of its own, so that a text's vector does not depend on its batch."""
+
+    def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor) -> None:
+        """`sample` holds usual inputs, shape (tokens, width)."""
+        self._evening: Tensor | None = None
+        usual = sample.mean(dim=0)
+        # A few inputs are always large, and the weights take over half of that (SmoothQuant, Xiao et al., 2023).
+        # For a layer that narrows, it would cost more than it gains.
+        if weight.shape[1] <= weight.shape[0]:
+            ratios = weight.abs().amax(dim=0).clamp(min=1e-4) / sample.square().mean(dim=0).sqrt().clamp(min=1e-4)
+            self._evening = ratios.sqrt()
+            weight, usual = weight / self._evening, usual * self._evening
+        scales = weight.abs().amax(dim=1).clamp(min=1e-12) / _WEIGHT_LEVELS
+        levels = (weight / scales[:, None]).round()
+        packed = torch.ops.onednn.qlinear_prepack(levels.to(torch.int8), None)
+        self._weight = packed, scales, torch.zeros(len(scales), dtype=torch.int64)
+        self._bias = bias + (weight - levels * scales[:, None]) @ usual
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        if self._evening is not None:
+            inputs = inputs * self._evening
+        scales = inputs.abs().amax(dim=1, keepdim=True).clamp_(min=1e-12).div_(_INPUT_LEVELS)
+        # A cast straight to bytes is not vectorised.
+        levels = torch.addcmul(_OFFSET, inputs, scales.reciprocal()).int().byte()
+        outputs = torch.ops.onednn.qlinear_pointwise(
+            levels, 1.0, _ZERO, *self._weight, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return torch.addcmul(self._bias, outputs, scales, out=outputs)
