@@ -1,13 +1,13 @@
 """Places texts in a finished job's clusters. The one part of the gateway that loads torch."""
 
-import threading
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 from sqlalchemy import RowMapping, select, true
 
+from app.batching import Batcher
 from app.errors import Conflict, Unavailable
 from app.review.meaning import Meanings
 from app.settings import Settings
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from models.classifier import Classifier
     from models.encoder import Encoder
 
+_BATCH_TEXTS = 512
+
 
 class Classifiers:
     def __init__(self, settings: Settings, database: Database, meanings: Meanings) -> None:
@@ -31,22 +33,22 @@ class Classifiers:
         self._classifier = lru_cache(maxsize=4)(self._load)
         self._corrections = lru_cache(maxsize=4)(self._read_corrections)
         self._clusters = lru_cache(maxsize=16)(self._read_clusters)
-        self._lock = threading.Lock()
+        self._batcher: Batcher[str, Placement] = Batcher(_BATCH_TEXTS)
 
     def place(self, job: RowMapping, texts: Sequence[str]) -> list[Placement]:
         """A text that the job saw stays where the job and the review put it; any other goes through the model."""
         with self._database.read() as connection:
             placements = results.own_placements(connection, job, texts)
-        if unseen := sorted(set(texts) - set(placements)):
-            placements |= zip(unseen, self._predict(job, unseen), strict=True)
+        if unseen := sorted(set(texts) - set(placements), key=lambda text: (len(text), text)):
+            predicted = self._batcher.run((job["id"], job["review_version"]), partial(self._predict, job), unseen)
+            placements |= zip(unseen, predicted, strict=True)
         return [placements[text] for text in texts]
 
     def clusters_by_rank(self, job: RowMapping) -> dict[int | None, RowMapping]:
         return self._clusters(job["id"], job["review_version"])
 
     def encode(self, job: RowMapping, texts: Sequence[str]) -> Vectors:
-        with self._lock:
-            return self._encoder(job, "frozen_encoder").encode(texts)
+        return self._encoder(job, "frozen_encoder").encode(texts)
 
     def forget(self) -> None:
         """Drop what is in memory, which holds words from the corpora."""
@@ -57,9 +59,8 @@ class Classifiers:
 
     def _predict(self, job: RowMapping, texts: list[str]) -> Sequence[Placement]:
         embeddings = self.encode(job, texts)
-        with self._lock:
-            placements = self._classifier(job["id"], self._encoder(job, "encoder")).place(texts, embeddings)
-            corrections = self._corrections(job["id"], job["review_version"])
+        placements = self._classifier(job["id"], self._encoder(job, "encoder")).place(texts, embeddings)
+        corrections = self._corrections(job["id"], job["review_version"])
         return corrections.apply(placements, embeddings) if corrections else placements
 
     def _read_corrections(self, job_id: str, _review_version: int) -> Corrections | None:

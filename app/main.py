@@ -5,10 +5,10 @@ from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
-from starlette.types import ASGIApp
 
 from app.api import classify, clusters, corpora, edits, exports, health, intents, jobs, maps, page, problems, search
-from app.api.guard import Guard, ProblemForLargeBody
+from app.api.body_limit import BodyLimit
+from app.api.guard import Guard
 from app.api.observing import Metrics, Observer
 from app.classifying import Classifiers
 from app.review.meaning import Meanings
@@ -17,7 +17,7 @@ from app.settings import Settings
 from app.store.database import Database
 
 
-def create_app(settings: Settings, database: Database, dispatch: Callable[[str], None]) -> ASGIApp:
+def create_app(settings: Settings, database: Database, dispatch: Callable[[str], None]) -> FastAPI:
     app = FastAPI(
         title="intentscout",
         version=version("intentscout"),
@@ -25,7 +25,6 @@ def create_app(settings: Settings, database: Database, dispatch: Callable[[str],
         description="Upload a corpus, start a job, wait until it has succeeded, then read its clusters.",
         docs_url=None,
         redoc_url=None,
-        max_body_size=settings.max_body_bytes,
         generate_unique_id_function=lambda route: route.name,
         # Telemetry would record validation errors, and with them users' text.
         telemetry={"tracing": False, "metrics": False, "logs": False},
@@ -39,7 +38,8 @@ def create_app(settings: Settings, database: Database, dispatch: Callable[[str],
     app.include_router(health.router, responses=problems.RESPONSES)
     page.install(app)
     problems.install(app)
+    app.add_middleware(BodyLimit, upload_bytes=settings.max_body_bytes)
     app.add_middleware(Guard, settings=settings)
     app.state.metrics = Metrics()
     app.add_middleware(Observer, metrics=app.state.metrics)
-    return ProblemForLargeBody(app, settings.max_body_bytes)
+    return app

@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     paper_encoder: str = "google-bert/bert-base-uncased"
     extra_encoders: Annotated[tuple[str, ...], NoDecode] = ()
     require_gpu: bool = False
+    estimate_above: PositiveInt = 30_000
 
     max_body_bytes: PositiveInt = 256 * 2**20
     max_corpus_rows: PositiveInt = 2_000_000

@@ -1,5 +1,7 @@
 """The `intentscout` command."""
 
+import atexit
+import gc
 import json
 import sys
 from argparse import Namespace
@@ -13,6 +15,8 @@ def main() -> None:
     # The rest is imported only now, so that --help answers at once.
     from intentscout.display import note
 
+    # Spares the exit a last search for cycles among all that was imported.
+    atexit.register(gc.freeze)
     try:
         _run(arguments)
     except (CommandError, OSError) as error:

@@ -16,7 +16,6 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from app.logs import logger
 from app.loopback import is_loopback
-from app.main import create_app
 from app.settings import Settings
 from app.store.database import Database
 from intentscout.errors import CommandError
@@ -95,6 +94,9 @@ def _service(settings: Settings, *, runs_jobs: bool) -> Iterator[uvicorn.Server]
             stack.enter_context(beating(database, settings))
         if runs_jobs:
             stack.enter_context(sweeping(database, settings, dispatch))
+        # Imported only now, so that the embedded worker loads torch meanwhile.
+        from app.main import create_app
+
         app = create_app(settings, database, dispatch)
         # uvicorn's own access log would hold paths and queries as clients sent them.
         yield uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5))

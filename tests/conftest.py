@@ -1,16 +1,13 @@
 import os
-import secrets
 from contextlib import ExitStack, closing
 
-import psycopg
 import pytest
 from fastapi.testclient import TestClient
-from sqlalchemy import URL
 
 from app.main import create_app
 from app.settings import ENV_PREFIX, Settings
 from app.store.database import Database
-from tests.processes import POSTGRES_PASSWORD, postgres_server
+from tests.processes import Postgres
 from worker.job import load_encoder, run_job
 
 
@@ -38,19 +35,15 @@ def encoder():
 
 
 @pytest.fixture(scope="session")
-def postgres_port():
-    with postgres_server() as port:
-        yield port
+def postgres():
+    with Postgres() as server:
+        yield server
 
 
 @pytest.fixture
-def postgres_url(postgres_port):
+def postgres_url(postgres):
     """The URL of a new, empty database."""
-    name = f"test_{secrets.token_hex(4)}"
-    server = {"host": "127.0.0.1", "port": postgres_port, "password": POSTGRES_PASSWORD}
-    with psycopg.connect(**server, user="intentscout", dbname="postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-    return URL.create("postgresql", "intentscout", database=name, **server)
+    return postgres.new_database()
 
 
 class Api(TestClient):

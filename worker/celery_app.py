@@ -5,7 +5,7 @@ import socket
 from functools import cache
 from types import ModuleType
 
-from celery import Celery
+from celery import Celery, Task
 from celery.loaders.app import AppLoader
 from celery.signals import setup_logging
 from kombu.exceptions import OperationalError
@@ -56,15 +56,34 @@ def run(job_id: str) -> None:
     from worker.job import run_job
 
     try:
-        run_job(_database(), _settings, job_id, f"{socket.gethostname()}-{os.getpid()}")
+        run_job(_database(), _settings, job_id, f"{socket.gethostname()}-{os.getpid()}", _call_helpers)
     except Exception as error:
         log_failure(job_id, error)
 
 
+@celery.task(name="job.help")
+def help_with(job_id: str) -> None:
+    from worker.embeddings import help_to_encode
+
+    try:
+        help_to_encode(_database(), _settings, job_id)
+    except Exception as error:
+        log_failure(f"Helping with {job_id}", error)
+
+
 def dispatch(job_id: str) -> None:
+    _send(run, job_id)
+
+
+def _call_helpers(job_id: str, count: int) -> None:
+    _send(help_with, job_id, count)
+
+
+def _send(task: Task, job_id: str, count: int = 1) -> None:
     try:
         with celery.connection_for_write(transport_options={"max_retries": 0}) as connection:
-            run.apply_async((job_id,), connection=connection)
+            for _ in range(count):
+                task.apply_async((job_id,), connection=connection)
     except OperationalError as error:
         log_failure(f"Sending {job_id} to the broker", error)
 

@@ -44,7 +44,7 @@ class EmbeddedWorker:
             self._run_child()
             try:
                 with self._database.write() as connection:
-                    jobs.release(connection, self._name, self._settings)
+                    jobs.release(connection, self._name, self._settings, was_stopped=self._stopping.is_set())
             except SQLAlchemyError as error:
                 log_failure("Releasing the worker's job", error)
             self._stopping.wait(_RESTART_SECONDS)

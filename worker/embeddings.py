@@ -1,47 +1,122 @@
-"""Encodes the texts that the cache lacks."""
+"""Encodes the texts that the cache lacks, with the help of any idle workers."""
 
 import time
+from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
+from sqlalchemy import Connection, RowMapping
 
-from app.store import corpora, embeddings
+from app.errors import NotFound
+from app.logs import log_context, logger
+from app.settings import Settings
+from app.store import corpora, embeddings, encoding, jobs, workers
 from app.store.database import Database, batches
-from models.arrays import Vectors
-from models.encoder import Encoder
+from models.arrays import Indices, Vectors
+from models.encoder import Encoder, load_encoder
+from models.near_copies import NearCopies
 from worker.lease import Lease
 
+# Asks that many other workers to help with a job.
+CallHelpers = Callable[[str, int], None]
+
 # Saved as they are done, so that a retried job goes on where the last attempt stopped.
-_CHUNK_TEXTS = 8192
+CHUNK_TEXTS = 2048
+# In a corpus this small, 8 bits would save only a second or two.
+EXACT_UP_TO = 4000
 _REST_OF_JOB = 0.3
 
 
-def embed_with_cache(database: Database, lease: Lease, encoder: Encoder, texts: list[str]) -> tuple[Vectors, int]:
-    """The embeddings, shape (texts, encoder width), and how many texts had to be encoded."""
-    corpus_id = lease.claim.corpus_id
-    all_keys = np.array([corpora.text_key(text) for text in texts], dtype=np.int64)
-    keys, first_text, key_of_text = np.unique(all_keys, return_index=True, return_inverse=True)
-    vectors = np.empty((len(keys), encoder.width), dtype=np.float16)
-    with database.read() as connection:
-        cached = embeddings.load(connection, corpus_id, encoder.revision)
-    if (found := cached.has(keys)).any():
-        vectors[found] = cached.get(keys[found])
-    del cached
+class Embedder:
+    def __init__(
+        self, database: Database, lease: Lease, name: str, encoder: Encoder, call_helpers: CallHelpers | None
+    ) -> None:
+        self._database, self._lease, self._call_helpers = database, lease, call_helpers
+        self._name, self._encoder = name, encoder
+        self.encoded = self.estimated = 0
 
-    # By length, so that each chunk fills its batches of equally long texts.
-    missing = sorted(np.flatnonzero(~found), key=lambda slot: len(texts[first_text[slot]]))
-    total, done = sum(len(texts[first_text[slot]]) for slot in missing), 0
-    started = time.monotonic()
+    def embed(self, texts: list[str], keys: Indices, estimate_above: int) -> Vectors:
+        """Shape (texts, encoder width). Among more new texts than `estimate_above`, a CPU estimates near copies."""
+        self._is_exact = len(texts) <= EXACT_UP_TO
+        first = np.sort(np.unique(keys, return_index=True)[1])
+        missing = first[~self._cached().has(keys[first])]
+        new_texts = [texts[row] for row in missing]
+        if len(missing) > estimate_above and self._encoder.device.type == "cpu":
+            self._encode_or_estimate(new_texts, keys[missing])
+        elif new_texts:
+            self._encode(new_texts)
+        return self._cached().get(keys).astype(np.float32)
 
-    def count_batch(batch: list[str]) -> None:
-        nonlocal done
-        done += sum(map(len, batch))
-        # Encoding is most of a fast job, and little of any other.
-        left = None if lease.fine_tunes else (time.monotonic() - started) * (total * (1 + _REST_OF_JOB) / done - 1)
-        lease.report("encoding", done / total, left)
+    def _encode_or_estimate(self, texts: list[str], keys: Indices) -> None:
+        found = NearCopies(texts, self._encoder)
+        self._encode([texts[row] for row in found.originals])
+        for rows, vectors in found.estimate(self._cached().get(keys[found.originals]).astype(np.float32)):
+            with self._lease.transaction() as connection:
+                embeddings.save(connection, self._lease.claim.corpus_id, self._encoder.revision, keys[rows], vectors)
+        self.estimated = len(found.copies)
 
-    for chunk in batches(missing, _CHUNK_TEXTS):
-        slots = np.array(chunk)
-        vectors[slots] = encoder.encode([texts[i] for i in first_text[slots]], count_batch)
+    def _encode(self, texts: list[str]) -> None:
+        lease, job_id = self._lease, self._lease.claim.job_id
+        # Longest first, so that the last chunks, which may be done twice, are quick.
+        parts = list(batches(sorted(texts, key=len, reverse=True), CHUNK_TEXTS))
         with lease.transaction() as connection:
-            embeddings.save(connection, corpus_id, encoder.revision, keys[slots], vectors[slots])
-    return vectors[key_of_text].astype(np.float32), len(missing)
+            encoding.offer(
+                connection,
+                lease.claim,
+                parts,
+                encoder=self._name,
+                encoder_revision=self._encoder.revision,
+                is_exact=self._is_exact,
+            )
+            helpers = min(workers.count_alive(connection), len(parts)) - 1
+        if self._call_helpers and helpers > 0:
+            self._call_helpers(job_id, helpers)
+        total, done, started = sum(map(len, texts)), 0, time.monotonic()
+
+        def count_batch(batch: list[str]) -> None:
+            nonlocal done
+            done += sum(map(len, batch))
+            # Encoding is most of a fast job, and little of any other.
+            left = (time.monotonic() - started) * (total * (1 + _REST_OF_JOB) / done - 1)
+            lease.report("encoding", done / total, None if lease.fine_tunes else left)
+
+        while True:
+            with lease.transaction() as connection:
+                chunk = encoding.take(connection, job_id, even_if_taken=True)
+                done = total - encoding.characters_left(connection, job_id)
+            if chunk is None:
+                break
+            vectors = self._encoder.encode(chunk["texts"], count_batch, chunk["is_exact"])
+            with lease.transaction() as connection:
+                _finish(connection, chunk, vectors)
+        self.encoded = len(texts)
+
+    def _cached(self) -> embeddings.Cached:
+        with self._database.read() as connection:
+            return embeddings.load(connection, self._lease.claim.corpus_id, self._encoder.revision)
+
+
+def help_to_encode(database: Database, settings: Settings, job_id: str) -> None:
+    """Takes chunks of another worker's job, until none is free or a job of its own is waiting."""
+    with log_context(job_id=job_id), suppress(NotFound):
+        while True:
+            with database.write() as connection:
+                chunk = (
+                    None if jobs.oldest_queued(connection) else encoding.take(connection, job_id, even_if_taken=False)
+                )
+            if chunk is None or chunk["encoder"] not in settings.allowed_encoders:
+                return
+            encoder = load_encoder(chunk["encoder"])
+            if encoder.revision != chunk["encoder_revision"]:
+                return logger.warning("This worker cannot help: it has another revision of %s", chunk["encoder"])
+            vectors = encoder.encode(chunk["texts"], exact=chunk["is_exact"])
+            with database.write() as connection:
+                corpora.get(connection, chunk["corpus_id"], lock=True)
+                _finish(connection, chunk, vectors)
+            logger.info("Encoded %d texts for %s", len(vectors), job_id)
+
+
+def _finish(connection: Connection, chunk: RowMapping, vectors: Vectors) -> None:
+    if encoding.finish(connection, chunk["id"]):
+        keys = np.array([corpora.text_key(text) for text in chunk["texts"]], dtype=np.int64)
+        embeddings.save(connection, chunk["corpus_id"], chunk["encoder_revision"], keys, vectors)

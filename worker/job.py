@@ -17,11 +17,13 @@ from models.encoder import load_encoder
 from models.kmeans import backend_name
 from models.language import detect_language
 from models.results import Discovery, ModelError, Options
-from worker.embeddings import embed_with_cache
+from worker.embeddings import CallHelpers, Embedder
 from worker.lease import JobLost, Lease
 
 
-def run_job(database: Database, settings: Settings, job_id: str, worker: str) -> None:
+def run_job(
+    database: Database, settings: Settings, job_id: str, worker: str, call_helpers: CallHelpers | None = None
+) -> None:
     with database.write() as connection:
         claim = jobs.claim(connection, job_id, worker, jobs.lease_end(settings))
     if claim is None:
@@ -29,7 +31,7 @@ def run_job(database: Database, settings: Settings, job_id: str, worker: str) ->
     with log_context(job_id=job_id), Lease(database, settings, claim) as lease, suppress(JobLost):
         logger.info("%s started, attempt %d", job_id, claim.attempt)
         try:
-            _publish(lease, *_discover(database, settings, lease))
+            _publish(lease, *_discover(database, settings, lease, call_helpers))
             logger.info("%s succeeded", job_id)
         except JobLost:
             logger.info("%s stopped: it was cancelled, deleted or taken over", job_id)
@@ -41,7 +43,9 @@ def run_job(database: Database, settings: Settings, job_id: str, worker: str) ->
                 pass
 
 
-def _discover(database: Database, settings: Settings, lease: Lease) -> tuple[Snapshot, Discovery, dict[str, Any]]:
+def _discover(
+    database: Database, settings: Settings, lease: Lease, call_helpers: CallHelpers | None
+) -> tuple[Snapshot, Discovery, dict[str, Any]]:
     claim, asked = lease.claim, lease.claim.options
     with database.read() as connection:
         snapshot = read_snapshot(connection, claim)
@@ -67,7 +71,9 @@ def _discover(database: Database, settings: Settings, lease: Lease) -> tuple[Sna
         "device": encoder.device.type,
         "kmeans_backend": backend_name(),
     }
-    embeddings, used["encoded_texts"] = embed_with_cache(database, lease, encoder, messages.texts)
+    embedder = Embedder(database, lease, name, encoder, call_helpers)
+    embeddings = embedder.embed(messages.texts, snapshot.keys, settings.estimate_above)
+    used |= {"encoded_texts": embedder.encoded, "estimated_texts": embedder.estimated}
     options = Options(asked["k"], asked["granularity"], asked["outliers"], asked["seed"], asked["method"], effort)
     discovery = discover(messages, embeddings, encoder, language, options, lease.report, backbone)
     discovery.warnings.extend(warnings)

@@ -8,7 +8,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from app.logs import log_failure
 from app.settings import Settings
-from app.store import jobs
+from app.store import encoding, jobs
 from app.store.database import Database
 
 
@@ -21,6 +21,7 @@ def sweeping(database: Database, settings: Settings, dispatch: Callable[[str], N
             try:
                 with database.write() as connection:
                     overdue = jobs.sweep(connection, settings)
+                    encoding.discard_stale(connection)
             except SQLAlchemyError as error:
                 log_failure("Sweeping", error)
                 continue

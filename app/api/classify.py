@@ -9,7 +9,6 @@ from app.errors import InvalidInput
 from app.formats.rows import BadRow, checked_text
 from app.review.applying import reviewed_job, reviewed_latest_job
 from app.service import CurrentService, Service
-from app.store import corpora
 from models.private import mask
 from models.results import Placement
 
@@ -57,9 +56,8 @@ def _classify(service: Service, job: RowMapping, given: list[str]) -> Classifica
             texts.append(checked_text(text, service.settings.max_text_chars))
         except BadRow as error:
             raise InvalidInput(f"texts.{index}: {error}. Leave it out or correct it.") from None
-    with service.database.read() as connection:
-        if corpora.get(connection, job["corpus_id"])["mask"]:
-            texts = [mask(text) for text in texts]
+    if job["mask"]:
+        texts = [mask(text) for text in texts]
     clusters = service.classifiers.clusters_by_rank(job)
     return Classifications(
         job_id=job["id"], results=[_answer(p, clusters) for p in service.classifiers.place(job, texts)]

@@ -9,7 +9,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.problems import body_too_large, problem
+from app.api.problems import problem
 from app.logs import log_failure
 from app.loopback import is_loopback
 from app.settings import Settings
@@ -71,19 +71,6 @@ class Guard:
         if method == "POST" and _BOT_PATHS.fullmatch(path):
             return None
         return problem(HTTPStatus.FORBIDDEN, "The bot's key may only post utterances and classify. Use the main key.")
-
-
-class ProblemForLargeBody:
-    """FastAPI's own refusal of a large Content-Length is plain text, and overrides every handler."""
-
-    def __init__(self, app: ASGIApp, limit: int) -> None:
-        self._app = app
-        self._limit = limit
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        length = Headers(scope=scope).get("content-length", "") if scope["type"] == "http" else ""
-        too_large = length.isdecimal() and int(length) > self._limit
-        await (body_too_large(self._limit) if too_large else self._app)(scope, receive, send)
 
 
 def _has_key(headers: Headers, key: SecretStr | None) -> bool:

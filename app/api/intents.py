@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, RowMapping, Select, and_, func, or_
 
 from app.api.paging import Page, PageRequest
-from app.review.applying import reviewed_job, reviewed_latest_job
+from app.review.applying import caught_up, reviewed_latest_job
 from app.service import CurrentService, Service
 from app.store import corpora, intents, jobs, results, tables
 
@@ -84,7 +84,7 @@ def read_intent(connection: Connection, corpus_id: str, job: RowMapping | None, 
 def _latest_job(service: Service, corpus_id: str) -> RowMapping | None:
     with service.database.read() as connection:
         job = jobs.latest(connection, corpora.get(connection, corpus_id)["id"])
-    return job and reviewed_job(service.database, job["id"])
+    return job and caught_up(service.database, job)
 
 
 def _select(corpus_id: str, job: RowMapping | None) -> Select[*tuple[Any, ...]]:

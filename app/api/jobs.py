@@ -15,7 +15,7 @@ from app.api.job_options import DiscoverRequest
 from app.api.paging import Page, PageRequest
 from app.errors import Conflict, NotFound
 from app.logs import logger
-from app.review.applying import reviewed_job
+from app.review.applying import caught_up
 from app.service import CurrentService
 from app.store import corpora, intents, jobs, tables
 from models.results import IntentOverlap, LabelConflict
@@ -105,7 +105,7 @@ def list_jobs(paging: PageRequest, service: CurrentService, corpus_id: str | Non
 def get_job(job_id: str, service: CurrentService) -> Job:
     with service.database.read() as connection:
         job = jobs.get(connection, job_id)
-    return Job.from_row(reviewed_job(service.database, job_id) if job["status"] == "succeeded" else job)
+    return Job.from_row(caught_up(service.database, job) if job["status"] == "succeeded" else job)
 
 
 @router.delete("/{job_id}", status_code=204)

@@ -36,11 +36,6 @@ def problem(status: int, detail: str, headers: dict[str, str] | None = None, **m
     return JSONResponse(document.model_dump(exclude_none=True), status, headers, media_type=MEDIA_TYPE)
 
 
-def body_too_large(limit: int) -> JSONResponse:
-    detail = f"The body is over the limit of {limit:,} bytes. Send it in parts, or raise INTENTSCOUT_MAX_BODY_BYTES."
-    return problem(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
-
-
 def install(app: FastAPI) -> None:
     app.exception_handler(ServiceError)(_service_error)
     app.exception_handler(HTTPException)(_http_error)
@@ -54,8 +49,6 @@ def _service_error(_request: Request, error: ServiceError) -> JSONResponse:
 
 
 def _http_error(request: Request, error: HTTPException) -> JSONResponse:
-    if error.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
-        return body_too_large(request.app.max_body_size)
     detail = error.detail
     if error.status_code in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED):
         detail = f"There is no {request.method} {request.url.path[:200]}. The calls are listed at /docs."

@@ -6,7 +6,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from app.errors import TooLarge
 from app.formats.rows import BadRow
+
+MAX_LINE_CHARS = 4_000_000
 
 _SEPARATORS = ",;\t|"
 _EXCEL_HINT = re.compile(r"sep=.\r?\n", re.IGNORECASE)
@@ -42,6 +45,8 @@ def splittings(content: str) -> dict[str, Iterable[Record]]:
     if hint := _EXCEL_HINT.match(content):
         content = content[hint.end() :]
     lines = list(io.StringIO(content, newline=""))
+    if max(map(len, lines), default=0) > MAX_LINE_CHARS:
+        raise TooLarge(f"A line has more than {MAX_LINE_CHARS:,} characters. Put each message on a line of its own.")
     return {separator: Cells(lines, separator) for separator in _SEPARATORS}
 
 

@@ -5,8 +5,11 @@ from typing import Any
 
 import chardet
 
-from app.errors import InvalidInput
+from app.errors import InvalidInput, TooLarge
 from app.formats.rows import Notes
+
+# Parsed, a value takes a hundred bytes or so, however few it took in the file.
+MAX_JSON_VALUES = 30_000_000
 
 
 def decode(data: bytes, notes: Notes) -> str:
@@ -18,7 +21,20 @@ def decode(data: bytes, notes: Notes) -> str:
     return data.decode(encoding, errors="replace")
 
 
+def refuse_crowded(content: str | bytes, marks: str, limit: int, what: str) -> None:
+    """Counts the marks that begin a value, before any memory is spent on the values."""
+    if len(content) > limit:
+        counts = (content.count(mark) if isinstance(content, str) else content.count(ord(mark)) for mark in marks)
+        if sum(counts) > limit:
+            raise TooLarge(f"It has more than {limit:,} {what}. Send it in parts.")
+
+
+def refuse_crowded_json(content: str | bytes) -> None:
+    refuse_crowded(content, ",:[{", MAX_JSON_VALUES, "JSON keys and values")
+
+
 def parse_json(content: str | bytes) -> Any:
+    refuse_crowded_json(content)
     try:
         return json.loads(content)
     except json.JSONDecodeError as error:

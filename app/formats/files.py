@@ -11,7 +11,7 @@ from app.formats.archives import Archive
 from app.formats.bots import chat, dialogflow, lex, rasa
 from app.formats.columns import ColumnChoice, Columns
 from app.formats.delimited import splittings
-from app.formats.documents import at, decode, list_at, parse_json
+from app.formats.documents import at, decode, list_at, parse_json, refuse_crowded, refuse_crowded_json
 from app.formats.rows import BadRow, Notes, NumberedRows, Upload
 from app.formats.sheets import read_parquet, read_workbook
 from app.formats.table import has_header, read_table
@@ -33,6 +33,7 @@ _ZIP, _PARQUET, _OLD_EXCEL = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"workbook.xml", "workbook.bin", "content.xml"}
 _NEVER_IN_A_BOT = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".txt")
 _RECORDS_TO_TELL_BY = 50
+_SPARE_LINES = 10_000
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ class File:
         if kind == "rasa":
             return rasa.read_nlu(content)
         if kind in ("json", "jsonl", *_RECORD_FORMATS):
-            return self._read_records(_json_records(content, kind))
+            return self._read_records(_json_records(content, kind, self._max_lines))
+        _refuse_many_lines(content, self._max_lines)
         if kind == "text" and not self._is_table(content):
             return _lines(content)
         return read_table(splittings(content), self.file_format, self.choice, self._notes)
@@ -133,19 +135,31 @@ class File:
         return bool(self.choice.text or self.choice.label) or (len(cells) > 1 and self.choice.finds_text(cells))
 
     @property
+    def _max_lines(self) -> int:
+        """With room for empty lines, and for texts of several."""
+        return 2 * self.upload.settings.max_corpus_rows + _SPARE_LINES
+
+    @property
     def _notes(self) -> Notes:
         return Notes(self.upload, self.name)
+
+
+def _refuse_many_lines(content: str, limit: int) -> None:
+    for ending in "\n\r":
+        refuse_crowded(content, ending, limit, "lines")
 
 
 def _lines(content: str) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(io.StringIO(content, newline=None), 1) if line.strip())
 
 
-def _json_records(content: str, kind: str) -> list[tuple[int, Any]]:
+def _json_records(content: str, kind: str, max_lines: int) -> list[tuple[int, Any]]:
     """Logs come as one document or as one in each line, under either file ending."""
+    refuse_crowded_json(content)
     first_two = [_json_line(line) for (_, line), _ in zip(_lines(content), range(2), strict=False)]
     is_lines = len(first_two) == 2 and isinstance(first_two[0], dict)
     if is_lines or (kind == "jsonl" and not content.lstrip().startswith(("[\n", "[\r", "{\n", "{\r"))):
+        _refuse_many_lines(content, max_lines)
         return [(number, _json_line(line)) for number, line in _lines(content)]
     document = parse_json(content)
     if not isinstance(document, list | dict):

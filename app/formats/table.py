@@ -1,13 +1,17 @@
 """Reads a table of cells: finds its header below any title, or tells which bot wrote it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
+from app.errors import TooLarge
 from app.formats.bots import dialogflow, watson
 from app.formats.columns import ColumnChoice, Columns
 from app.formats.delimited import Record
 from app.formats.rows import BadRow, Notes, NumberedRows
+
+MAX_COLUMNS = 20_000
 
 _HEADER_SEARCH_ROWS = 30
 _MAX_TITLE_ROWS = 3
@@ -91,14 +95,16 @@ def _body(
 
 
 def _column_names(header: list[str]) -> list[str]:
-    names: dict[str, None] = {}
+    if len(header) > MAX_COLUMNS:
+        raise TooLarge(f"The header has more than {MAX_COLUMNS:,} columns. Keep those that you need.")
+    names: list[str] = []
+    repeats: Counter[str] = Counter()
     for number, cell in enumerate(header, 1):
         name = cell.strip() or f"column {number}"
-        # A space keeps a repeated name apart from the first, while it still matches the same role.
-        while name in names:
-            name += " "
-        names[name] = None
-    return list(names)
+        # Spaces keep a repeated name apart from the first, while it still matches the same role.
+        names.append(name + " " * repeats[name])
+        repeats[name] += 1
+    return names
 
 
 def _numbered(records: Iterable[Record]) -> NumberedRows:

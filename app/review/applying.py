@@ -19,18 +19,21 @@ def reviewed_job(database: Database, job_id: str) -> RowMapping:
     """A successful job, with every edit applied. An earlier job catches up when it is next read."""
     with database.read() as connection:
         job = jobs.get_succeeded(connection, job_id)
-        if job["review_version"] == corpora.get(connection, job["corpus_id"])["review_version"]:
-            return job
-    with database.write() as connection:
-        corpora.get(connection, job["corpus_id"], lock=True)
-        return apply_review(connection, jobs.get(connection, job_id))
+    return caught_up(database, job)
 
 
 def reviewed_latest_job(database: Database, corpus_id: str) -> RowMapping:
     with database.read() as connection:
-        corpus = corpora.get(connection, corpus_id)
         job = jobs.latest_succeeded(connection, corpus_id)
-    return job if job["review_version"] == corpus["review_version"] else reviewed_job(database, job["id"])
+    return caught_up(database, job)
+
+
+def caught_up(database: Database, job: RowMapping) -> RowMapping:
+    if job["review_version"] == job["corpus_review_version"]:
+        return job
+    with database.write() as connection:
+        corpora.get(connection, job["corpus_id"], lock=True)
+        return apply_review(connection, jobs.get(connection, job["id"]))
 
 
 def apply_review(connection: Connection, job: RowMapping, *, is_fresh: bool = False) -> RowMapping:

@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
 from sqlalchemy import Connection
 
 from app.store import corpora, intents
 from app.store.jobs import Claim
+from models.arrays import Indices
 from models.messages import Messages, group_rows
 
 
 @dataclass(frozen=True)
 class Snapshot:
     messages: Messages
+    keys: Indices  # of each message, into the embedding cache
     intent_ids: dict[str, str]  # of each label in `messages`
     labelled_rows: list[int]  # those that came with a label
     noise_rows: list[int]  # those that were moved there
@@ -48,6 +51,7 @@ def read_snapshot(connection: Connection, claim: Claim) -> Snapshot:
     tentative = frozenset(name for name in messages.intents if by_name[name]["status"] not in intents.SETTLED)
     return Snapshot(
         replace(messages, tentative=tentative),
+        np.array([corpora.text_key(text) for text in messages.texts], dtype=np.int64),
         {name: by_name[name]["id"] for name in messages.intents},
         [position for position, (_, _, label, _) in enumerate(rows) if label],
         [position for position, (_, key, _, _) in enumerate(rows) if moved.get(key, "") is None],

@@ -43,7 +43,7 @@ class Edit:
     def check_name_is_free(self, name: str, intent_id: str | None = None) -> None:
         for other in intents.by_name(self.intents).values():
             if other["name"].casefold() == name.casefold() and other["id"] != intent_id:
-                if other["status"] != "proposed" or other["is_reviewed"] or self._rank(other["id"]) is not None:
+                if other["status"] != "proposed" or other["is_reviewed"] or self._cluster(other["id"]):
                     raise Conflict(f"There is already an intent {other['name']}. Merge them, or choose another name.")
                 # A proposal of some earlier job, which nobody sees any more.
                 intents.update(self.connection, other["id"], name=f"{other['name']}_{other['id'][-6:]}")
@@ -143,13 +143,12 @@ class Edit:
         if self._seen_version is not None and version > self._seen_version:
             raise Conflict(f"{what} was changed by someone else since you looked. Look again, then repeat the edit.")
 
-    def _rank(self, intent_id: str) -> int | None:
-        cluster = self.job and results.cluster_of_intent(self.connection, self.job["id"], intent_id)
-        return cluster["rank"] if cluster else None
+    def _cluster(self, intent_id: str) -> RowMapping | None:
+        return self.job and results.cluster_of_intent(self.connection, self.job["id"], intent_id)
 
     def _members(self, intent_id: str) -> list[int]:
         """The first row of each message. Junk has no meaning for a label to teach."""
-        cluster = self.job and results.cluster_of_intent(self.connection, self.job["id"], intent_id)
+        cluster = self._cluster(intent_id)
         if not cluster or cluster["is_junk"]:
             return []
         query = select(func.min(assignments.c.position)).where(

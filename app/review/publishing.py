@@ -10,7 +10,7 @@ from sqlalchemy import Connection, RowMapping, select
 from app.review.applying import apply_review
 from app.review.decisions import Snapshot
 from app.review.trends import history
-from app.store import corpora, intents, jobs
+from app.store import intents, jobs
 from app.store.database import batches, bulk_insert
 from app.store.jobs import Claim
 from app.store.tables import assignments, classifiers, clusters, new_id
@@ -25,7 +25,7 @@ SAME_INTENT_OVERLAP = 1 / 3
 def publish(connection: Connection, claim: Claim, snapshot: Snapshot, discovery: Discovery) -> None:
     previous = jobs.latest(connection, claim.corpus_id, other_than=claim.job_id)
     ranks = discovery.placements.ranks.copy()
-    ranks[np.isin(snapshot.messages.of_row, snapshot.messages.of_row[snapshot.noise_rows])] = NONE
+    ranks[snapshot.messages.copies_of(snapshot.noise_rows)] = NONE
     intent_ids = {
         rank: snapshot.intent_ids[cluster.known_intent]
         for rank, cluster in enumerate(discovery.clusters)
@@ -41,7 +41,7 @@ def publish(connection: Connection, claim: Claim, snapshot: Snapshot, discovery:
     for intent_id, positions in intents.anchors(connection, claim.corpus_id, since=snapshot.review_version):
         rank = rank_of.setdefault(intent_id, len(rank_of))
         rows = np.setdiff1d([position for position in positions if position < len(ranks)], snapshot.labelled_rows)
-        ranks[np.isin(snapshot.messages.of_row, snapshot.messages.of_row[rows.astype(int)])] = rank
+        ranks[snapshot.messages.copies_of(rows)] = rank
     for intent_id, rank in rank_of.items():
         values = {"id": new_id("clu"), "job_id": claim.job_id, "rank": rank, "intent_id": intent_id}
         connection.execute(clusters.insert(), values | (records[rank] if rank < len(records) else {}))
@@ -103,8 +103,7 @@ def _record(snapshot: Snapshot, cluster: Cluster) -> dict[str, Any]:
 def _save_assignments(
     connection: Connection, job_id: str, snapshot: Snapshot, discovery: Discovery, ranks: Indices
 ) -> None:
-    messages, placements = snapshot.messages, discovery.placements
-    keys = np.array([corpora.text_key(text) for text in messages.texts], dtype=np.int64)[messages.of_row]
+    placements, keys = discovery.placements, snapshot.keys[snapshot.messages.of_row]
     confidence = placements.confidence.astype(float).round(4)
     confidence[snapshot.labelled_rows] = 1
     nearest = np.where(ranks == NONE, placements.nearest_ranks, ranks)

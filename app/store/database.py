@@ -5,9 +5,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from typing import Any, TypeVar
 
-from alembic import command
-from alembic.config import Config
-from sqlalchemy import URL, Connection, Engine, NullPool, RowMapping, Table, create_engine, event, make_url, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Executable,
+    NullPool,
+    RowMapping,
+    Table,
+    bindparam,
+    create_engine,
+    event,
+    make_url,
+    text,
+)
 from sqlalchemy.exc import OperationalError
 
 from app.errors import NotFound
@@ -32,7 +43,11 @@ class Database:
         """A transaction that commits when its block ends without an error."""
         return self._writer.begin()
 
-    def migrate(self) -> None:
+    def migrate(self, revision: str = "head") -> None:
+        # Imported here, since the embedded worker never migrates.
+        from alembic import command
+        from alembic.config import Config
+
         # With foreign keys on, altering a table on SQLite would delete its children.
         engine = _create_engine(self._url, foreign_keys=False, poolclass=NullPool)
         config = Config()
@@ -41,7 +56,7 @@ class Database:
             if connection.dialect.name == "postgresql":
                 connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
             config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            command.upgrade(config, revision)
 
     def scrub(self) -> None:
         """SQLite's write-ahead log would keep deleted texts until it is next overwritten."""
@@ -56,10 +71,13 @@ class Database:
 def get_row(connection: Connection, table: Table, noun: str, row_id: str, *, lock: bool = False) -> RowMapping:
     """The row with this id, or NotFound."""
     (key,) = table.primary_key
-    query = table.select().where(key == row_id)
-    if lock:
-        query = query.with_for_update(key_share=True)
-    row = connection.execute(query).mappings().first() if row_id.isprintable() else None
+    query = table.select().where(key == bindparam("id"))
+    return get_by_query(connection, query.with_for_update(key_share=True) if lock else query, noun, row_id)
+
+
+def get_by_query(connection: Connection, query: Executable, noun: str, row_id: str) -> RowMapping:
+    """`query` has a parameter called id."""
+    row = connection.execute(query, {"id": row_id}).mappings().first() if row_id.isprintable() else None
     if row is None:
         raise NotFound(f"There is no {noun} with the id {row_id[:60]!r}. Check the id; it may have been deleted.")
     return row

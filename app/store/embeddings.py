@@ -12,7 +12,7 @@ Keys = NDArray[np.int64]
 HalfVectors = NDArray[np.float16]
 
 
-def save(connection: Connection, corpus_id: str, revision: str, keys: Keys, vectors: HalfVectors) -> None:
+def save(connection: Connection, corpus_id: str, revision: str, keys: Keys, vectors: NDArray[np.floating]) -> None:
     connection.execute(
         embedding_chunks.insert().values(
             id=new_id("emb"),

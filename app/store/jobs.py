@@ -4,14 +4,25 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, func, select
+from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, func, select
 
 from app.errors import Conflict, QueueFull
 from app.settings import Settings
-from app.store.database import get_row
-from app.store.tables import jobs, new_id, now
+from app.store.database import get_by_query, get_row
+from app.store.tables import corpora, jobs, new_id, now
 
 UNFINISHED = ("queued", "running")
+
+# Built once, since a bot's every call to classify runs them.
+_WITH_CORPUS = select(jobs, corpora.c.mask, corpora.c.review_version.label("corpus_review_version")).join(corpora)
+_BY_ID = _WITH_CORPUS.where(jobs.c.id == bindparam("id"))
+_LATEST = (
+    _WITH_CORPUS.where(
+        jobs.c.corpus_id == bindparam("id"), jobs.c.status == "succeeded", jobs.c.id != bindparam("other")
+    )
+    .order_by(jobs.c.id.desc())
+    .limit(1)
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +54,7 @@ def create(connection: Connection, corpus: RowMapping, options: dict[str, Any], 
 
 
 def get(connection: Connection, job_id: str) -> RowMapping:
-    return get_row(connection, jobs, "job", job_id)
+    return get_by_query(connection, _BY_ID, "job", job_id)
 
 
 def get_succeeded(connection: Connection, job_id: str) -> RowMapping:
@@ -56,13 +67,13 @@ def get_succeeded(connection: Connection, job_id: str) -> RowMapping:
 
 def latest(connection: Connection, corpus_id: str, other_than: str = "") -> RowMapping | None:
     """The last of a corpus's successful jobs."""
-    query = jobs.select().where(jobs.c.corpus_id == corpus_id, jobs.c.status == "succeeded", jobs.c.id != other_than)
-    return connection.execute(query.order_by(jobs.c.id.desc()).limit(1)).mappings().first()
+    return connection.execute(_LATEST, {"id": corpus_id, "other": other_than}).mappings().first()
 
 
 def latest_succeeded(connection: Connection, corpus_id: str) -> RowMapping:
-    job = latest(connection, corpus_id)
+    job = latest(connection, corpus_id) if corpus_id.isprintable() else None
     if job is None:
+        get_row(connection, corpora, "corpus", corpus_id)
         raise Conflict(f"Corpus {corpus_id} has no successful job yet. Start one with POST /jobs/discover.")
     return job
 
@@ -128,8 +139,12 @@ def lease_end(settings: Settings) -> datetime:
     return now() + timedelta(seconds=settings.lease_seconds)
 
 
-def release(connection: Connection, worker: str, settings: Settings) -> None:
+def release(connection: Connection, worker: str, settings: Settings, *, was_stopped: bool) -> None:
     """Take back the job of a worker that is known to be dead, without waiting for its lease."""
+    if was_stopped:
+        # A shutdown is not the job's fault.
+        own = (jobs.c.status == "running", jobs.c.worker == worker)
+        connection.execute(jobs.update().where(*own).values(attempt=jobs.c.attempt - 1))
     _take_back(connection, jobs.c.worker == worker, settings)
 
 

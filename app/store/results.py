@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, Select, and_, case, func, or_, select
+from sqlalchemy import ColumnElement, Connection, RowMapping, Select, and_, bindparam, case, func, or_, select
 
 from app.store import corpora
 from app.store.database import get_row
@@ -16,6 +16,11 @@ _nearest_rank = case(
     else_=assignments.c.nearest_rank,
 )
 _is_known = or_(intents.c.status == "known", and_(clusters.c.was_known, intents.c.status == "accepted"))
+_FIRST_ROWS = (
+    select(utterances.c.text_key, func.min(utterances.c.position))
+    .where(utterances.c.corpus_id == bindparam("corpus_id"), utterances.c.text_key.in_(bindparam("keys")))
+    .group_by(utterances.c.text_key)
+)
 
 
 def get_cluster(connection: Connection, cluster_id: str) -> RowMapping:
@@ -111,12 +116,8 @@ def in_cluster(rank: int | None) -> ColumnElement[bool]:
 def own_placements(connection: Connection, job: RowMapping, texts: Sequence[str]) -> dict[str, Placement]:
     """Where those of the texts are that the job saw. A repeated text is answered by its first row."""
     by_key = {corpora.text_key(text): text for text in texts}
-    first_rows = (
-        select(utterances.c.text_key, func.min(utterances.c.position).label("position"))
-        .where(utterances.c.corpus_id == job["corpus_id"], utterances.c.text_key.in_(by_key))
-        .group_by(utterances.c.text_key)
-    )
-    by_position = {position: by_key[key] for key, position in connection.execute(first_rows)}
+    first_rows = connection.execute(_FIRST_ROWS, {"corpus_id": job["corpus_id"], "keys": list(by_key)})
+    by_position = {position: by_key[key] for key, position in first_rows}
     if not by_position:
         return {}
     query = select(assignments.c.position, assignments.c.cluster_rank, _nearest_rank, confidence).where(

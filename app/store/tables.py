@@ -174,6 +174,21 @@ jobs = Table(
     Column("finished_at", UtcDateTime),
 )
 
+# The texts that a running job has yet to encode. Any worker may take a chunk.
+encoding_chunks = Table(
+    "encoding_chunks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _owner("job_id", "jobs.id", index=True),
+    Column("corpus_id", Text, nullable=False),
+    Column("encoder", Text, nullable=False),
+    Column("encoder_revision", Text, nullable=False),
+    Column("is_exact", Boolean, nullable=False),
+    Column("characters", Integer, nullable=False),
+    Column("is_taken", Boolean, nullable=False, default=False),
+    Column("texts", JSON, nullable=False),
+)
+
 workers = Table(
     "workers",
     metadata,

@@ -88,7 +88,7 @@ def test_the_examples_in_openapi_run(sqlite_api):
 
 
 def test_the_gateway_starts_without_torch():
-    code = "import sys, intentscout.serve, worker.celery_app; print('torch' in sys.modules)"
+    code = "import sys, app.main, intentscout.serve, worker.celery_app; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 

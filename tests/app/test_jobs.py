@@ -49,6 +49,7 @@ def test_a_job_is_queued_and_then_records_what_it_used(api, encoder):
         "device": encoder.device.type,
         "language": "en",
         "encoded_texts": 60,
+        "estimated_texts": 0,
     }
     assert [listed["id"] for listed in api.items("/jobs")] == [job["id"]]
 

@@ -12,6 +12,7 @@ from tests.processes import (
     chatbot_folder,
     children,
     environment,
+    finished,
     free_port,
     is_ready,
     program,
@@ -21,6 +22,19 @@ from tests.processes import (
 from tests.samples import ROOT, SAMPLE_LOG, TEXTS
 
 LONG_JOB = [f"{text} {other}" for text in TEXTS for other in TEXTS[:10]]
+TRACING = """
+import sys
+
+LARGE = ("torch", "torch._dynamo", "transformers")
+
+def note(event, arguments):
+    if event == "socket.connect":
+        print(arguments[1][0], file=open("{trace}", "a"))
+    elif event == "socket.getaddrinfo" or (event == "import" and arguments[0] in LARGE):
+        print(arguments[0], file=open("{trace}", "a"))
+
+sys.addaudithook(note)
+"""
 
 
 @contextmanager
@@ -51,10 +65,6 @@ def start_long_job(client):
     job = client.post("/jobs/discover", corpus_id=client.post("/corpora", utterances=LONG_JOB)["id"])
     wait_until(lambda: client.get(f"/jobs/{job['id']}")["status"] == "running")
     return job
-
-
-def finished(client, job):
-    return wait_until(lambda: (now := client.get(f"/jobs/{job['id']}"))["finished_at"] and now)
 
 
 def test_the_curl_lines_of_the_readme_lead_to_suggested_labels(service):
@@ -97,17 +107,23 @@ def test_a_job_outlives_a_restart_and_no_worker_outlives_the_service(tmp_path):
     with pytest.raises(ProcessLookupError):
         os.kill(worker, 0)
     with serving(tmp_path) as (_, client):
-        assert finished(client, job)["status"] == "succeeded"
+        job = finished(client, job)
+    assert (job["status"], job["attempt"]) == ("succeeded", 1)
 
 
-def test_discover_needs_no_service_and_leaves_nothing_behind(tmp_path):
-    scratch = tmp_path / "tmp"
+def test_discover_needs_no_service_and_no_network_and_leaves_nothing_behind(tmp_path, encoder):
+    scratch, trace = tmp_path / "tmp", tmp_path / "trace"
     scratch.mkdir()
-    result = command("discover", SAMPLE_LOG, "--json", cwd=chatbot_folder(tmp_path / "bot"), TMPDIR=scratch)
+    (tmp_path / "sitecustomize.py").write_text(TRACING.format(trace=trace))
+    result = command(
+        "discover", SAMPLE_LOG, "--json", cwd=chatbot_folder(tmp_path / "bot"), TMPDIR=scratch, PYTHONPATH=tmp_path
+    )
     clusters = {cluster["name"]: cluster for cluster in json.loads(result.stdout)["clusters"]}
     assert not clusters["track_order"]["is_new"]
     assert clusters["gift_card"]["is_new"]
     assert not list(scratch.glob("intentscout-*"))
+    # Nor does it import what takes seconds.
+    assert set(trace.read_text().split()) == {"127.0.0.1", "torch"}
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,10 @@ import yaml
 
 from app.errors import InvalidInput
 from app.formats.bots.examples import BotFormat, IntentExamples, Row, labelled
-from app.formats.documents import at, list_at
+from app.formats.documents import at, list_at, refuse_crowded
 from app.formats.rows import BadRow, NumberedRows, is_fallback
+
+MAX_YAML_VALUES = 2_000_000
 
 _ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\{[^\[\]]+\}\])")
 _USUAL_EVENTS = ("user", "bot", "action", "slot", "session_started", "rewind")
@@ -20,6 +22,7 @@ _TRIGGER = re.compile(r"\s*/[\w./-]+(@[\d.]+)?\s*(\{.*\})?\s*", re.DOTALL)
 
 def read_nlu(content: str) -> NumberedRows:
     """Rows are numbered by their line. Synonyms, patterns, lookups, stories and responses are not examples."""
+    refuse_crowded(content, ",:[{-?", MAX_YAML_VALUES, "YAML values")
     for block in _items(_field(_compose(content), "nlu")):
         intent, examples = _field(block, "intent"), _field(block, "examples")
         if intent is None:
