@@ -12,7 +12,7 @@ from app.settings import Settings
 from app.store import corpora, tables
 from app.store.database import Database
 from benchmarks.data import Rows
-from benchmarks.speed import Figures
+from benchmarks.scores import Figures
 from intentscout.client import Client
 
 ROWS = 100_000

@@ -8,7 +8,7 @@ from statistics import median
 from playwright.sync_api import sync_playwright
 
 from benchmarks.data import Rows
-from benchmarks.speed import Figures
+from benchmarks.scores import Figures
 from intentscout.client import Client
 
 ROWS = 100_000

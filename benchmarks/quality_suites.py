@@ -1,37 +1,18 @@
-"""The protocols. Each takes a case and a seed, and returns its figures."""
+"""The protocols that measure quality. Each takes a case and a seed, and returns its figures."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score, roc_auc_score
+from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
-from benchmarks import baselines, scores, speed
+from benchmarks import baselines, scores
+from benchmarks.bench import Bench, Suite
 from benchmarks.data import NOISE_LABEL, REAL_SETS, Rows
-from benchmarks.intake import time_intake
-from benchmarks.page import time_page
-from benchmarks.scores import percent
-from benchmarks.service import Service
-from benchmarks.speed import Figures
+from benchmarks.scores import Figures, percent
+from benchmarks.stages import score_stages
 from benchmarks.weekly import replay
 
 EARLY_ROWS = 20
-
-
-@dataclass(frozen=True)
-class Bench:
-    folder: Path
-    service: Service
-    api_key: str
-    peer_python: Path | None
-
-    def rows(self, case: str, seed: int) -> Rows:
-        """A case is a data set's name, perhaps with ":zipf" or ":N" for N random intents."""
-        name, _, sample = case.partition(":")
-        rows = Rows.read(self.folder, name)
-        return rows.zipf(seed) if sample == "zipf" else rows.some_intents(int(sample), seed) if sample else rows
 
 
 def real(bench: Bench, case: str, seed: int) -> Figures:
@@ -73,26 +54,33 @@ def paper(bench: Bench, case: str, seed: int) -> Figures:
 
     Early detection keeps only a few rows of each unknown intent.
     """
+    train, labels, test = _paper_rows(bench, case, seed)
+    unknown = set(train.intents) - set(labels)
+    result = bench.service.discover(train.texts, labels, k=len(train.intents), outliers=False, seed=seed)
+    predicted = bench.service.classify(result, test.texts)
+    matching = scores.best_matching(train.truth, result.predicted)
+    return {
+        **scores.paper_scores(test.truth, predicted),
+        "new_token_hit": percent([_has_token(bench, c, intent) for c, intent in matching.items() if intent in unknown]),
+        "seconds": result.seconds,
+    }
+
+
+def stages(bench: Bench, case: str, seed: int) -> Figures:
+    return score_stages(*_paper_rows(bench, case, seed), seed=seed, **bench.service.options)
+
+
+def _paper_rows(bench: Bench, case: str, seed: int) -> tuple[Rows, scores.Labels, Rows]:
     name, known, *early = case.split(":")
     rows = bench.rows(name, seed)
     train, test = rows[rows.splits != "test"], rows[rows.splits == "test"]
     labels = train.some_labels(int(known) / 100, seed)
-    unknown = sorted(set(rows.intents) - set(labels))
-    if early:
-        rng = np.random.default_rng(seed)
-        dropped = [rng.permutation(np.flatnonzero(train.truth == intent))[EARLY_ROWS:] for intent in unknown]
-        kept = np.setdiff1d(np.arange(len(train)), np.concatenate(dropped))
-        train, labels = train[kept], labels[kept]
-    result = bench.service.discover(train.texts, labels, k=len(rows.intents), outliers=False, seed=seed)
-    predicted = bench.service.classify(result, test.texts)
-    matching = scores.best_matching(train.truth, result.predicted)
-    return {
-        "acc": scores.accuracy(test.truth, predicted),
-        "nmi": 100 * normalized_mutual_info_score(test.truth, predicted),
-        "ari": 100 * adjusted_rand_score(test.truth, predicted),
-        "new_token_hit": percent([_has_token(bench, c, intent) for c, intent in matching.items() if intent in unknown]),
-        "seconds": result.seconds,
-    }
+    if not early:
+        return train, labels, test
+    rng, unknown = np.random.default_rng(seed), sorted(set(rows.intents) - set(labels))
+    dropped = [rng.permutation(np.flatnonzero(train.truth == intent))[EARLY_ROWS:] for intent in unknown]
+    kept = np.setdiff1d(np.arange(len(train)), np.concatenate(dropped))
+    return train[kept], labels[kept], test
 
 
 def tail(bench: Bench, case: str, seed: int) -> Figures:
@@ -111,7 +99,7 @@ def uneven(bench: Bench, case: str, seed: int) -> Figures:
 
 
 def noise(bench: Bench, case: str, seed: int) -> Figures:
-    rows = Rows.read(bench.folder, *case.split("+"))
+    rows = bench.rows(case, seed)
     unassigned = scores.is_outlier(bench.service.discover(rows.texts, seed=seed).predicted)
     is_noise = rows.truth == NOISE_LABEL
     return {"noise_unassigned": percent(unassigned[is_noise]), "rest_unassigned": percent(unassigned[~is_noise])}
@@ -170,37 +158,14 @@ def weekly(bench: Bench, case: str, seed: int) -> Figures:
     return replay(bench.service, bench.rows(name, seed), seed, merges=bool(merging))
 
 
-def intake(bench: Bench, case: str, seed: int) -> Figures:
-    return time_intake(bench.service.client, bench.rows(case, seed))
-
-
-def page(bench: Bench, case: str, seed: int) -> Figures:
-    return time_page(bench.service.client, bench.api_key, Rows.read(bench.folder, *case.split("+")))
-
-
-def timing(bench: Bench, case: str, seed: int) -> Figures:
-    rows = bench.rows(case, seed)
-    figures = speed.time_intentscout(rows)
-    if bench.peer_python:
-        figures |= {f"bertopic_{name}": value for name, value in speed.time_bertopic(rows, bench.peer_python).items()}
-    return figures
-
-
-@dataclass(frozen=True)
-class Suite:
-    measure: Callable[[Bench, str, int], Figures]
-    cases: tuple[str, ...]
-    needs_seeds: bool = True
-
-
 _SUBSETS = tuple(f"{name}:{count}" for name in ("banking77", "clinc150") for count in (5, 10, 30))
 _ZIPF = ("banking77:zipf", "clinc150:zipf")
 
 SUITES = {
-    "speed": Suite(timing, REAL_SETS, needs_seeds=False),
     "real": Suite(real, REAL_SETS),
     "paper": Suite(paper, tuple(f"{name}:{known}" for name in REAL_SETS[2:] for known in (0, 25, 50, 75))),
     "early": Suite(paper, ("banking77:25:early",)),
+    "stages": Suite(stages, ("banking77:25", "banking77:75")),
     "count": Suite(real, (*REAL_SETS, "snips", *_SUBSETS)),
     "labelled": Suite(labelled, REAL_SETS),
     "tail": Suite(tail, _ZIPF),
@@ -211,6 +176,4 @@ SUITES = {
     "languages": Suite(real, tuple(f"xsid_{language}" for language in ("en", "de", "ar", "zh", "ja"))),
     "stability": Suite(stability, REAL_SETS, needs_seeds=False),
     "weekly": Suite(weekly, ("clinc150", "clinc150:merging")),
-    "page": Suite(page, ("+".join(REAL_SETS[1:]),), needs_seeds=False),
-    "intake": Suite(intake, ("clinc150",)),
 }

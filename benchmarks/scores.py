@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
 from models.english import GRAMMAR_WORDS
 
 Labels = NDArray[Any]
+Figures = dict[str, float]
 
 
 def percent(values: Any) -> float:
@@ -37,6 +39,14 @@ def best_matching(truth: Labels, predicted: Labels) -> dict[Any, Any]:
 def are_right(truth: Labels, predicted: Labels) -> NDArray[np.bool_]:
     matching = best_matching(truth, predicted)
     return np.array([matching.get(cluster) == intent for intent, cluster in zip(truth, predicted, strict=True)])
+
+
+def paper_scores(truth: Labels, predicted: Labels) -> Figures:
+    return {
+        "acc": accuracy(truth, predicted),
+        "nmi": 100 * normalized_mutual_info_score(truth, predicted),
+        "ari": 100 * adjusted_rand_score(truth, predicted),
+    }
 
 
 def accuracy(truth: Labels, predicted: Labels) -> float:

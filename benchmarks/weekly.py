@@ -5,9 +5,8 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.data import Rows
-from benchmarks.scores import percent
+from benchmarks.scores import Figures, percent
 from benchmarks.service import Service
-from benchmarks.speed import Figures
 
 WEEKS = 4
 FIRST_INTENTS = 40

@@ -1,0 +1,63 @@
+"""What each stage of a method adds. The API shows only the last, so this calls the models."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from app.settings import Settings
+from benchmarks import scores
+from benchmarks.data import Rows
+from benchmarks.scores import Figures, Labels
+from models import usnid
+from models.arrays import Indices
+from models.classifier import Classifier
+from models.discovery import discover
+from models.encoder import load_encoder
+from models.messages import group_rows
+from models.results import Options
+from models.tuning import csepl
+
+
+def score_stages(train: Rows, labels: Labels, test: Rows, **options: Any) -> Figures:
+    """The paper protocol's scores, and the ACC of the unlabelled training rows each time that they are clustered."""
+    encoder = load_encoder(Settings().encoder)
+    messages = group_rows((text, label, 1) for text, label in zip(train.texts, labels, strict=True))
+    embeddings = encoder.encode(messages.texts).astype(np.float16).astype(np.float32)
+    stages: list[Indices] = []
+
+    def recording(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            result = function(*arguments)
+            stages.append(getattr(result, "clusters", result))
+            return result
+
+        return call
+
+    start = time.perf_counter()
+    with (
+        patch.object(usnid, "cluster", recording(usnid.cluster)),
+        patch.object(csepl, "guided_kmeans", recording(usnid.guided_kmeans)),
+    ):
+        chosen = Options(k=len(train.intents), outliers=False, **options)
+        found = discover(messages, embeddings, encoder, "en", chosen, lambda *_: None)
+    seconds = time.perf_counter() - start
+
+    texts, unlabelled = list(test.texts), scores.is_outlier(labels)
+    predicted = Classifier.from_bytes(found.classifier, encoder).place(texts, encoder.encode(texts)).ranks
+    token_hits = [
+        scores.has_content_word([token for token, _ in found.clusters[rank].tokens], intent)
+        for rank, intent in scores.best_matching(train.truth, found.placements.ranks).items()
+        if intent not in set(labels)
+    ]
+    return {
+        **scores.paper_scores(test.truth, predicted),
+        "new_token_hit": scores.percent(token_hits),
+        "seconds": seconds,
+        **{
+            f"stage_{number}": scores.accuracy(train.truth[unlabelled], clusters[messages.of_row][unlabelled])
+            for number, clusters in enumerate(stages)
+        },
+    }
