@@ -13,9 +13,8 @@ from benchmarks.data import Rows
 from benchmarks.measuring import seconds
 from benchmarks.scores import Figures
 from benchmarks.speed import COMMAND
+from intentscout.arguments import EXPORT_FORMATS
 from intentscout.client import Client, Document
-
-_FORMATS = ("csv", "jsonl", "rasa", "dialogflow_cx", "watson", "lex")
 
 
 class Calls:
@@ -76,7 +75,7 @@ class Calls:
         self._call("split", "post", f"/intents/{first}/split")
 
     def _time_files(self, corpus_id: str, job: str) -> None:
-        for name in _FORMATS:
+        for name in EXPORT_FORMATS:
             self._download(f"export_{name}", f"{job}/export", format=name)
         environment = {**os.environ, "INTENTSCOUT_URL": self._client.url, "INTENTSCOUT_API_KEY": self._key}
         with tempfile.TemporaryDirectory() as folder:

@@ -100,9 +100,11 @@ def show_intents(job: Document, clusters: list[Document], changes: Document) -> 
         show_table(("Intent", "Size", "Status", "Example"), rows, [_STYLES.get(status) for status in statuses])
     summary, (low, high) = job["summary"], job["k_range"]
     total = sum(size for name, size in summary.items() if name.endswith("_size"))
-    spread = f" (likely {low} to {high})" if low < high else ""
+    # Merges and splits change the number that the job found.
+    count = sum(not cluster["is_junk"] for cluster in clusters)
+    spread = f" (likely {low} to {high})" if low < high and low <= count <= high else ""
     say(
-        f"Intents: {job['estimated_k']}{spread}, of which {sum(_status(c) == 'new' for c in clusters)} new. "
+        f"Intents: {count}{spread}, of which {sum(_status(c) == 'new' for c in clusters)} new. "
         f"Noise: {summary['outlier_size'] + summary['junk_size']:,} of {total:,} messages."
     )
     for kind, title in (("new", "First seen"), ("growing", "Growing"), ("gone", "Gone")):

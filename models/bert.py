@@ -55,6 +55,8 @@ class Bert:
         # The first checkpoints have other names for the same weights.
         names = {key.removeprefix("bert.").replace("gamma", "weight").replace("beta", "bias"): key for key in stored}
 
+        epsilon = config.get("layer_norm_eps", 1e-12)
+
         def pair(name: str) -> list[Tensor]:
             return [stored[names[f"{name}.{part}"]].float() for part in ("weight", "bias")]
 
@@ -64,7 +66,7 @@ class Bert:
 
         def norm(name: str) -> Step:
             weight, bias = pair(f"{name}.LayerNorm")
-            return lambda states: functional.layer_norm(states, weight.shape, weight, bias, config["layer_norm_eps"])
+            return lambda states: functional.layer_norm(states, weight.shape, weight, bias, epsilon)
 
         self.words, positions, types = (
             stored[names[f"embeddings.{kind}_embeddings.weight"]].float() for kind in ("word", "position", "token_type")

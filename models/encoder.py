@@ -4,6 +4,7 @@ import copy
 import hashlib
 import json
 import logging
+import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -33,6 +34,7 @@ BATCH_TOKENS = {"cpu": 448, "cuda": 32_768}
 _TOKENIZED_AT_ONCE = 8192
 _MIN_INT8_COSINE = 0.98
 _FILES = ["config.json", "model*.safetensors*", "tokenizer*", "special_tokens_map.json", "vocab.*", "merges.txt"]
+_loading = threading.Lock()
 
 Forward = Callable[[Sequence[Tensor]], list[Tensor]]
 
@@ -141,7 +143,8 @@ def load_encoder(name: str, revision: str | None = None) -> Encoder:
     disable_progress_bars()
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        encoder = _load(name, revision)
+        with _loading:
+            encoder = _load(name, revision)
     except Exception as error:
         raise ModelError(
             f"The encoder {name} could not be loaded. It must be a folder or a hub name with safetensors weights, "

@@ -12,8 +12,9 @@ from app.logs import log_context, logger
 from app.settings import Settings
 from app.store import corpora, embeddings, encoding, jobs, workers
 from app.store.database import Database, batches
-from models.arrays import Indices, Vectors
+from models.arrays import NONE, Indices, Mask, Vectors
 from models.encoder import Encoder, load_encoder
+from models.messages import Messages
 from models.near_copies import NearCopies
 from worker.lease import Lease
 
@@ -33,29 +34,37 @@ class Embedder:
     ) -> None:
         self._database, self._lease, self._call_helpers = database, lease, call_helpers
         self._name, self._encoder = name, encoder
+        self._cache = lease.claim.corpus_id, encoder.revision
         self.encoded = self.estimated = 0
 
-    def embed(self, texts: list[str], keys: Indices, estimate_above: int) -> Vectors:
-        """Shape (texts, encoder width). Among more new texts than `estimate_above`, a CPU estimates near copies."""
-        self._is_exact = len(texts) <= EXACT_UP_TO
+    def embed(self, messages: Messages, keys: Indices, estimate_above: int) -> Vectors:
+        """Shape (messages, encoder width). In a corpus above `estimate_above`, a fast job estimates near copies."""
         first = np.sort(np.unique(keys, return_index=True)[1])
-        missing = first[~self._cached().has(keys[first])]
-        new_texts = [texts[row] for row in missing]
-        if len(missing) > estimate_above and self._encoder.device.type == "cpu":
-            self._encode_or_estimate(new_texts, keys[missing])
-        elif new_texts:
-            self._encode(new_texts)
-        return self._cached().get(keys).astype(np.float32)
+        texts, distinct_keys = [messages.texts[row] for row in first], keys[first]
+        self._is_exact = len(texts) <= EXACT_UP_TO
+        estimates = len(texts) > estimate_above and self._encoder.device.type == "cpu" and not self._lease.fine_tunes
+        with self._database.read() as connection:
+            stored = embeddings.stored_keys(connection, *self._cache, with_estimates=estimates)
+        is_missing = ~np.isin(distinct_keys, stored)
+        if estimates and is_missing.any():
+            # Among all texts, so that a retried job chooses as the first attempt did.
+            found = NearCopies(texts, messages.labels[first] != NONE, self._encoder)
+            self._encode([texts[row] for row in found.originals if is_missing[row]])
+            self._estimate(found, distinct_keys, is_missing)
+        else:
+            self._encode([texts[row] for row in np.flatnonzero(is_missing)])
+        return self._load(keys)
 
-    def _encode_or_estimate(self, texts: list[str], keys: Indices) -> None:
-        found = NearCopies(texts, self._encoder)
-        self._encode([texts[row] for row in found.originals])
-        for rows, vectors in found.estimate(self._cached().get(keys[found.originals]).astype(np.float32)):
+    def _estimate(self, found: NearCopies, keys: Indices, is_missing: Mask) -> None:
+        wanted = found.copies[is_missing[found.copies]]
+        for rows, vectors in found.estimate(self._load(keys[found.originals]), wanted):
             with self._lease.transaction() as connection:
-                embeddings.save(connection, self._lease.claim.corpus_id, self._encoder.revision, keys[rows], vectors)
-        self.estimated = len(found.copies)
+                embeddings.save(connection, *self._cache, keys[rows], vectors, is_estimate=True)
+        self.estimated = len(wanted)
 
     def _encode(self, texts: list[str]) -> None:
+        if not texts:
+            return
         lease, job_id = self._lease, self._lease.claim.job_id
         # Longest first, so that the last chunks, which may be done twice, are quick.
         parts = list(batches(sorted(texts, key=len, reverse=True), CHUNK_TEXTS))
@@ -91,9 +100,9 @@ class Embedder:
                 _finish(connection, chunk, vectors)
         self.encoded = len(texts)
 
-    def _cached(self) -> embeddings.Cached:
+    def _load(self, keys: Indices) -> Vectors:
         with self._database.read() as connection:
-            return embeddings.load(connection, self._lease.claim.corpus_id, self._encoder.revision)
+            return embeddings.load(connection, *self._cache).get(keys).astype(np.float32)
 
 
 def help_to_encode(database: Database, settings: Settings, job_id: str) -> None:

@@ -72,7 +72,7 @@ def _discover(
         "kmeans_backend": backend_name(),
     }
     embedder = Embedder(database, lease, name, encoder, call_helpers)
-    embeddings = embedder.embed(messages.texts, snapshot.keys, settings.estimate_above)
+    embeddings = embedder.embed(messages, snapshot.keys, settings.estimate_above)
     used |= {"encoded_texts": embedder.encoded, "estimated_texts": embedder.estimated}
     options = Options(asked["k"], asked["granularity"], asked["outliers"], asked["seed"], asked["method"], effort)
     discovery = discover(messages, embeddings, encoder, language, options, lease.report, backbone)

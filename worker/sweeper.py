@@ -1,6 +1,7 @@
 """Sends again the jobs that a dead worker or a forgetful broker left behind."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -17,9 +18,13 @@ def sweeping(database: Database, settings: Settings, dispatch: Callable[[str], N
     stopping = threading.Event()
 
     def sweep() -> None:
+        last_write = time.monotonic()
         while not stopping.wait(settings.lease_seconds / 6):
             try:
                 with database.write() as connection:
+                    before, last_write = last_write, time.monotonic()
+                    if last_write - before > settings.lease_seconds / 2:
+                        continue  # the database was busy or away, so no worker could renew its lease either
                     overdue = jobs.sweep(connection, settings)
                     encoding.discard_stale(connection)
             except SQLAlchemyError as error:

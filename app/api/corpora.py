@@ -150,7 +150,8 @@ def _append(
     connection: Connection, service: Service, corpus_id: str | None, upload: Upload, once: Once
 ) -> UploadedCorpus:
     """Without an id, to a new corpus."""
-    if earlier := once.earlier_answer(connection, UploadedCorpus, ((row.text, row.label) for row in upload.utterances)):
+    content = ((row.text, row.label, row.external_id, row.count, row.timestamp) for row in upload.utterances)
+    if earlier := once.earlier_answer(connection, UploadedCorpus, content):
         return earlier
     corpus_id = corpus_id or corpora.create(connection, upload.name, upload.mask)
     corpora.append(connection, corpus_id, upload, service.settings.max_corpus_rows)

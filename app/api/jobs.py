@@ -55,7 +55,7 @@ class Job(BaseModel):
     status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
     progress: Progress
     utterance_count: int = Field(description="The rows that the corpus had when the job was submitted.")
-    estimated_k: int | None = Field(description="The number of intents: the clusters, less those that are junk.")
+    estimated_k: int | None = Field(description="The intents that the job found, before any review. Junk is none.")
     k_range: tuple[int, int] | None
     summary: Summary | None
     history: History | None

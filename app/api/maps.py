@@ -37,10 +37,11 @@ class Map(BaseModel):
 def get_map(job_id: str, service: CurrentService) -> Map:
     """A sample of the distinct messages, placed by meaning between 0 and 1. The first call takes a few seconds."""
     job = reviewed_job(service.database, job_id)
-    places = _stored(service, job)
-    if places is None:
+    points = _stored(service, job)
+    if points is None:
         with _one_at_a_time:
-            places = _stored(service, job) or _draw(service, job)
+            points = _stored(service, job) or _draw(service, job)
+    places = {position: {"x": x, "y": y} for position, x, y in points}
     query = results.select_assignments(job).where(assignments.c.position.in_(places))
     with service.database.read() as connection:
         rows = connection.execute(query.order_by(assignments.c.position)).mappings().all()
@@ -49,13 +50,12 @@ def get_map(job_id: str, service: CurrentService) -> Map:
     )
 
 
-def _stored(service: Service, job: RowMapping) -> dict[int, dict[str, float]] | None:
+def _stored(service: Service, job: RowMapping) -> list[list[float]] | None:
     with service.database.read() as connection:
-        points = connection.scalar(select(maps.c.points).where(maps.c.job_id == job["id"]))
-    return points and {position: {"x": x, "y": y} for position, x, y in points}
+        return connection.scalar(select(maps.c.points).where(maps.c.job_id == job["id"]))
 
 
-def _draw(service: Service, job: RowMapping) -> dict[int, dict[str, float]]:
+def _draw(service: Service, job: RowMapping) -> list[list[float]]:
     key, rank = assignments.c.vector_key, func.coalesce(func.min(assignments.c.found_rank), -1)
     query = select(func.min(assignments.c.position), key, rank).where(assignments.c.job_id == job["id"]).group_by(key)
     with service.database.read() as connection:
@@ -71,4 +71,4 @@ def _draw(service: Service, job: RowMapping) -> dict[int, dict[str, float]]:
         corpora.get(connection, job["corpus_id"], lock=True)
         connection.execute(maps.delete().where(maps.c.job_id == jobs.get(connection, job["id"])["id"]))
         connection.execute(maps.insert().values(job_id=job["id"], points=points))
-    return {position: {"x": x, "y": y} for position, x, y in points}
+    return points

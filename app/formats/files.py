@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
@@ -33,7 +34,7 @@ _ZIP, _PARQUET, _OLD_EXCEL = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"workbook.xml", "workbook.bin", "content.xml"}
 _NEVER_IN_A_BOT = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".txt")
 _RECORDS_TO_TELL_BY = 50
-_SPARE_LINES = 10_000
+_LEAST_LINE_LIMIT = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,8 @@ class File:
 
     def read(self) -> None:
         before = self.upload.submitted
-        try:
+        with _blaming(self.name):
             self._read()
-        except ServiceError as error:
-            error.args = (f"{self.name}: {error}",)
-            raise
         if self.upload.submitted == before:
             self.upload.warn(self.name, "The file holds no message or example.")
 
@@ -123,11 +121,8 @@ class File:
             elif lex.is_intent_file(path):
                 self.upload.add_rows(name, lex.read_intents([(1, archive.json(path))]))
             elif not is_bot or path.suffix.lower() in _NEVER_IN_A_BOT:
-                try:
+                with _blaming(str(path)):
                     replace(self, name=name, data=archive.read(path))._read(is_packed=True)
-                except ServiceError as error:
-                    error.args = (f"{path}: {error}",)
-                    raise
 
     def _is_table(self, content: str) -> bool:
         """Excel gives its tab-separated files the ending .txt."""
@@ -136,12 +131,21 @@ class File:
 
     @property
     def _max_lines(self) -> int:
-        """With room for empty lines, and for texts of several."""
-        return 2 * self.upload.settings.max_corpus_rows + _SPARE_LINES
+        """With room for empty lines, texts of several, and a log's other events."""
+        return max(2 * self.upload.settings.max_corpus_rows, _LEAST_LINE_LIMIT)
 
     @property
     def _notes(self) -> Notes:
         return Notes(self.upload, self.name)
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ServiceError as error:
+        error.args = (f"{name}: {error}",)
+        raise
 
 
 def _refuse_many_lines(content: str, limit: int) -> None:

@@ -23,7 +23,7 @@ export function fill(element, ...children) {
 export const text = (value) => h("bdi", {}, value.split(/(?<=_)/).map((part, index) => [index > 0 && h("wbr"), part]));
 
 export const number = (value) => value.toLocaleString("en");
-export const counted = (value, noun, plural = `${noun}s`) => `${number(value)} ${value === 1 ? noun : plural}`;
+export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 
 export const card = (title, ...children) => h("section.card", {}, title && h("h2", {}, title), children);

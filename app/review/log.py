@@ -96,7 +96,7 @@ class Edit:
             last = self.connection.execute(standing.order_by(edits.c.version.desc()).limit(1)).mappings().first()
             if last is None:
                 raise Conflict("There is no edit to undo.")
-            self._check_seen(last["version"], "The review")
+            self._check_seen(self._version - 1, "The review")
             edit_id = last["id"]
         edit = get_row(self.connection, edits, "edit", edit_id)
         if edit["corpus_id"] != self.corpus_id or edit["is_undone"]:

@@ -1,5 +1,6 @@
 """What the review does with the cached embeddings: search, collisions and halving."""
 
+import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -28,6 +29,7 @@ class Meanings:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._cache = lru_cache(maxsize=2)(self._load)
+        self._loading = threading.Lock()
 
     def forget(self) -> None:
         self._cache.cache_clear()
@@ -47,7 +49,7 @@ class Meanings:
         )
         # The cache may hold texts of later jobs too.
         best = np.argsort(-cosines, kind="stable")[: 4 * limit]
-        scores = dict(zip(cached.keys[best].tolist(), cosines[best].astype(float).round(3).tolist(), strict=True))
+        scores = {int(cached.keys[row]): round(float(cosines[row]), 3) for row in best}
         found = results.messages(connection, job, assignments.c.vector_key.in_(scores), limit=None)
         scored = [{**message, "score": scores[message["vector_key"]]} for message in found]
         return sorted(scored, key=lambda message: -message["score"])[:limit]
@@ -104,7 +106,8 @@ class Meanings:
         return results.messages(connection, job, results.in_cluster(cluster["rank"]), order="any", limit=_SAMPLE)
 
     def _cached(self, job: RowMapping) -> embeddings.Cached:
-        return self._cache(job["corpus_id"], job["options"]["frozen_encoder_revision"], job["utterance_count"])
+        with self._loading:
+            return self._cache(job["corpus_id"], job["options"]["frozen_encoder_revision"], job["utterance_count"])
 
     def _load(self, corpus_id: str, revision: str, _row_count: int) -> embeddings.Cached:
         with self._database.read() as connection:
@@ -113,5 +116,10 @@ class Meanings:
 
 def search_words(connection: Connection, job: RowMapping, query: str, limit: int) -> list[Message]:
     """The commonest messages that hold every word, in any letter case."""
-    holds = [func.lower(utterances.c.text).contains(word, autoescape=True) for word in query.lower().split()]
+    # SQLite's LIKE ignores the case of ASCII letters by itself, and far sooner than our `lower` does.
+    text, is_sqlite = utterances.c.text, connection.dialect.name == "sqlite"
+    holds = [
+        (text if is_sqlite and word.isascii() else func.lower(text)).contains(word, autoescape=True)
+        for word in query.lower().split()
+    ]
     return results.messages(connection, job, *holds, order="common", limit=limit)

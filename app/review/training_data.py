@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from itertools import count
 
-from sqlalchemy import Connection, RowMapping, select
+from sqlalchemy import Connection, RowMapping
 
 from app.formats.bots.examples import MAX_EXAMPLE_CHARS, BotFormat, IntentExamples, plain_example, plain_name
 from app.review.meaning import Meanings, Message
-from app.store import results
-from app.store.tables import assignments, utterances
+from app.store import corpora, results
+from app.store.tables import utterances
 from models.messages import message_key
 from models.private import mask
 from models.variety import varied
@@ -67,7 +67,7 @@ def choose(
 def _confident(connection: Connection, job: RowMapping, cluster: RowMapping, selection: Selection) -> list[Message]:
     where = [results.in_cluster(cluster["rank"])]
     if not selection.include_labeled:
-        where.append(utterances.c.label.is_(None) | assignments.c.is_moved)
+        where.append(utterances.c.label.is_(None))
     messages = results.messages(connection, job, *where, limit=_CANDIDATES_PER_EXAMPLE * selection.max_examples)
     sure = sum(message["confidence"] == 1 for message in messages)
     return messages[: max(_FEW_MESSAGES, sure + round(CONFIDENT_SHARE * (len(messages) - sure)))]
@@ -80,10 +80,8 @@ def _exported(text: str, selection: Selection) -> str:
 
 def _bot_s_examples(connection: Connection, job: RowMapping, selection: Selection) -> dict[str, str]:
     """The intent under which the bot already has each text, which must not reach it under another."""
-    query = select(utterances.c.text, utterances.c.label).where(
-        utterances.c.corpus_id == job["corpus_id"], utterances.c.label.is_not(None)
-    )
-    return {message_key(_exported(text, selection)): label for text, label in connection.execute(query.distinct())}
+    examples = corpora.labelled_examples(connection, job["corpus_id"])
+    return {message_key(_exported(text, selection)): label for text, label in sorted(examples)}
 
 
 def _legal_names(clusters: list[RowMapping], target: BotFormat) -> dict[str, str]:

@@ -85,6 +85,14 @@ def snapshot(connection: Connection, corpus_id: str, row_count: int) -> Iterable
     return connection.execute(query.execution_options(yield_per=10_000))
 
 
+def labelled_examples(connection: Connection, corpus_id: str) -> set[tuple[str, str]]:
+    """Texts with their labels."""
+    query = select(*utterances.c["text", "label"]).where(
+        utterances.c.corpus_id == corpus_id, utterances.c.label.is_not(None)
+    )
+    return {(text, label) for text, label in connection.execute(query)}
+
+
 def remember_first_encoder(connection: Connection, corpus_id: str, encoder: str) -> None:
     connection.execute(
         corpora.update().where(corpora.c.id == corpus_id, corpora.c.encoder.is_(None)).values(encoder=encoder)
@@ -105,12 +113,9 @@ def _stored(connection: Connection, corpus_id: str, column: Column[Any], values:
 
 def _skip_stored_examples(connection: Connection, corpus: RowMapping, upload: Upload) -> None:
     """The bot's training data is sent again each week, and mostly holds what it held before."""
-    if not corpus["labeled_count"] or not any(row.label for row in upload.utterances):
+    if not corpus["labeled_count"] or not any(row.label and row.file for row in upload.utterances):
         return
-    query = select(utterances.c.text, utterances.c.label).where(
-        utterances.c.corpus_id == corpus["id"], utterances.c.label.is_not(None)
-    )
-    stored = {tuple(row) for row in connection.execute(query)}
+    stored = labelled_examples(connection, corpus["id"])
     kept = []
     for row in upload.utterances:
         if (row.text, row.label) in stored and row.file and not row.external_id and not row.timestamp:

@@ -1,10 +1,11 @@
 """The embedding cache: chunks of half-precision vectors, keyed by corpus, encoder revision and text."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Select, false, select
 
 from app.store.tables import embedding_chunks, new_id
 
@@ -12,12 +13,21 @@ Keys = NDArray[np.int64]
 HalfVectors = NDArray[np.float16]
 
 
-def save(connection: Connection, corpus_id: str, revision: str, keys: Keys, vectors: NDArray[np.floating]) -> None:
+def save(
+    connection: Connection,
+    corpus_id: str,
+    revision: str,
+    keys: Keys,
+    vectors: NDArray[np.floating],
+    *,
+    is_estimate: bool = False,
+) -> None:
     connection.execute(
         embedding_chunks.insert().values(
             id=new_id("emb"),
             corpus_id=corpus_id,
             encoder_revision=revision,
+            is_estimate=is_estimate,
             text_keys=keys.astype("<i8").tobytes(),
             vectors=vectors.astype("<f2").tobytes(),
         )
@@ -26,25 +36,41 @@ def save(connection: Connection, corpus_id: str, revision: str, keys: Keys, vect
 
 @dataclass(frozen=True)
 class Cached:
-    keys: Keys  # sorted
-    vectors: HalfVectors
+    keys: Keys
+    vectors: HalfVectors  # in the same order
+    by_key: Keys  # the rows in the order of their keys; of two with one key, the better comes first
 
     def has(self, keys: Keys) -> NDArray[np.bool_]:
-        return np.searchsorted(self.keys, keys, "right") > np.searchsorted(self.keys, keys)
+        return self._place(keys, "right") > self._place(keys, "left")
 
     def get(self, keys: ArrayLike) -> HalfVectors:
-        return self.vectors[np.searchsorted(self.keys, np.asarray(keys, dtype=np.int64))]
+        return self.vectors[self.by_key[self._place(keys, "left")]]
+
+    def _place(self, keys: ArrayLike, side: Literal["left", "right"]) -> Keys:
+        return np.searchsorted(self.keys, np.asarray(keys, dtype=np.int64), side, self.by_key)
 
 
 def load(connection: Connection, corpus_id: str, revision: str) -> Cached:
-    query = (
-        select(embedding_chunks.c.text_keys, embedding_chunks.c.vectors)
-        .where(embedding_chunks.c.corpus_id == corpus_id, embedding_chunks.c.encoder_revision == revision)
-        .order_by(embedding_chunks.c.id)
-    )
+    query = _select(corpus_id, revision).add_columns(embedding_chunks.c.vectors)
     key_bytes, vector_bytes = bytearray(), bytearray()
     for chunk in connection.execute(query.execution_options(yield_per=8)):
         key_bytes += chunk.text_keys
         vector_bytes += chunk.vectors
-    keys, first = np.unique(np.frombuffer(key_bytes, "<i8"), return_index=True)
-    return Cached(keys, np.frombuffer(vector_bytes, "<f2").reshape(len(key_bytes) // 8, -1 if len(keys) else 0)[first])
+    keys = np.frombuffer(key_bytes, "<i8")
+    vectors = np.frombuffer(vector_bytes, "<f2").reshape(len(keys), -1 if len(keys) else 0)
+    return Cached(keys, vectors, np.argsort(keys, kind="stable"))
+
+
+def stored_keys(connection: Connection, corpus_id: str, revision: str, *, with_estimates: bool) -> Keys:
+    query = _select(corpus_id, revision)
+    if not with_estimates:
+        query = query.where(embedding_chunks.c.is_estimate == false())
+    return np.frombuffer(b"".join(connection.scalars(query)), "<i8")
+
+
+def _select(corpus_id: str, revision: str) -> Select[bytes]:
+    return (
+        select(embedding_chunks.c.text_keys)
+        .where(embedding_chunks.c.corpus_id == corpus_id, embedding_chunks.c.encoder_revision == revision)
+        .order_by(embedding_chunks.c.is_estimate, embedding_chunks.c.id)
+    )

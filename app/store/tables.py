@@ -21,6 +21,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
     text,
 )
 
@@ -141,6 +142,7 @@ embedding_chunks = Table(
     Column("id", Text, primary_key=True),
     _owner("corpus_id", "corpora.id", index=True),
     Column("encoder_revision", Text, nullable=False),
+    Column("is_estimate", Boolean, nullable=False, server_default=false()),
     Column("text_keys", LargeBinary, nullable=False),
     Column("vectors", LargeBinary, nullable=False),
 )
@@ -261,5 +263,6 @@ assignments = Table(
     Column("nearest_rank", Integer),
     Column("confidence", Float, nullable=False),
     Index(None, "job_id", "cluster_rank", "position"),
+    Index(None, "job_id", "vector_key"),
     Index(None, "job_id", "position", sqlite_where=text("is_moved = 1"), postgresql_where=text("is_moved")),
 )

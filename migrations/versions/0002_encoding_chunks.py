@@ -1,4 +1,4 @@
-"""Chunks of a job's encoding, for workers to share."""
+"""Chunks of a job's encoding for workers to share, estimated embeddings, and an index of a message's copies."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -23,3 +23,5 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_encoding_chunks")),
     )
     op.create_index(op.f("ix_encoding_chunks_job_id"), "encoding_chunks", ["job_id"])
+    op.add_column("embedding_chunks", sa.Column("is_estimate", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.create_index(op.f("ix_assignments_job_id_vector_key"), "assignments", ["job_id", "vector_key"])

@@ -14,7 +14,7 @@ from models.tuning.targets import Targets
 from models.tuning.tuning import Phase, Start, Tuned, Tuning
 from models.usnid import NEIGHBOURS, with_trained
 
-PHASE = Phase(rounds=2, epochs=1, batch=48, rate=1.5e-4, views=1, dropout=False, max_steps=300)
+PHASE = Phase(rounds=2, epochs=1, batch=48, rate=1.5e-4, views=1, dropout=False, max_steps=220)
 CENTRE_RATE = 2e-3
 ERASE = 0.3
 TEMPERATURE = 0.07

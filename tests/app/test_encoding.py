@@ -43,7 +43,7 @@ def test_a_job_gives_the_same_result_whatever_its_helper_does(api, monkeypatch, 
     assert (stored(api, tables.encoding_chunks), stored(api, tables.embedding_chunks)) == (0, 6)
 
 
-def test_near_copies_join_their_originals_and_are_cached(make_api):
+def test_near_copies_join_their_originals_and_are_cached_until_a_job_wants_better(make_api):
     api = make_api(estimate_above=200)
     corpus = api.upload([*TEXTS, *(f"hi {text}" for text in TEXTS)])
     job = api.discover(corpus)
@@ -52,6 +52,12 @@ def test_near_copies_join_their_originals_and_are_cached(make_api):
     assert job["estimated_k"] == 5
     assert sum(a == b for a, b in zip(clusters[:150], clusters[150:], strict=True)) >= 148
     assert api.discover(corpus)["options"]["encoded_texts"] == 0
+
+    exact = make_api()
+    replaced = exact.discover(corpus)
+    assert replaced["options"]["encoded_texts"] == job["options"]["estimated_texts"]
+    fresh = exact.discover(exact.upload([row["text"] for row in api.items(f"/corpora/{corpus['id']}/utterances")]))
+    assert confidences(exact, replaced) == pytest.approx(confidences(exact, fresh), abs=0.01)
 
 
 def test_calls_that_arrive_together_are_one_batch_and_get_their_own_answers():

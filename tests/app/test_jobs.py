@@ -1,5 +1,6 @@
 import json
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -11,6 +12,7 @@ from tests.processes import wait_until
 from tests.samples import LANGUAGES, TEXTS, save_tiny_encoder
 from worker import job as job_module
 from worker.lease import JobLost, Lease
+from worker.sweeper import sweeping
 
 
 def claim(api, job, seconds):
@@ -179,6 +181,18 @@ def test_a_worker_whose_lease_ran_out_cannot_write(api):
     with pytest.raises(JobLost), Lease(api.database, api.settings, stale).transaction(**jobs.end("succeeded")):
         pass
     assert api.ok("GET", f"/jobs/{job['id']}")["status"] == "running"
+
+
+def test_a_long_write_costs_no_job_its_lease(make_api):
+    api = make_api(lease_seconds=3)
+    held = claim(api, api.submit(api.upload(["hi"])), 3)
+    with sweeping(api.database, api.settings, api.dispatched.append):
+        with api.database.write():
+            time.sleep(3.2)
+        time.sleep(0.2)
+        with Lease(api.database, api.settings, held).transaction():
+            pass
+    assert api.dispatched == [held.job_id]
 
 
 def test_a_job_that_always_loses_its_worker_stops_at_the_attempt_limit(api):

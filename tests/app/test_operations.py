@@ -31,6 +31,8 @@ def test_a_retried_post_creates_nothing_twice(api):
     assert [each["utterance_count"] for each in api.items("/corpora")] == [60]
     assert (len(api.items("/jobs")), [edit["is_undone"] for edit in api.items(f"{path}/edits")]) == (1, [True, False])
     assert_problem(api.post("/corpora", headers={"Idempotency-Key": "a"}, json={"utterances": ["x"]}), 422, "another")
+    counted = [{"text": text, "count": 2} for text in TEXTS[:30]]
+    assert_problem(api.post("/corpora", headers={"Idempotency-Key": "a"}, json={"utterances": counted}), 422, "another")
 
 
 def test_the_bot_s_key_can_only_add_and_classify(make_api):

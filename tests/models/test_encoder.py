@@ -78,17 +78,20 @@ def test_cores_that_take_a_batch_each_give_the_same_vectors_and_can_be_stopped(e
 
 def test_near_copies_are_estimated_and_other_texts_are_not(encoder):
     texts = [*TEXTS, *UNRELATED, *(f"{opening} {text}" for opening in ("hi", "ok so") for text in TEXTS)]
-    found, exact = NearCopies(texts, encoder), encoder.encode(texts)
-    assert {len(TEXTS) + row for row in range(len(UNRELATED))} <= set(found.originals)
+    found, exact = NearCopies(texts, np.arange(len(texts)) == len(texts) - 1, encoder), encoder.encode(texts)
+    assert {len(TEXTS) + row for row in range(len(UNRELATED))} | {len(texts) - 1} <= set(found.originals)
     assert len(found.copies) > 1.5 * len(TEXTS)
-    ((rows, estimates),) = found.estimate(exact[found.originals])
+    ((rows, estimates),) = found.estimate(exact[found.originals], found.copies)
     assert rows.tolist() == found.copies.tolist()
     assert (estimates * exact[rows]).sum(axis=1).mean() > 0.9
 
 
 def test_texts_that_share_nothing_have_no_near_copies(encoder):
-    found = NearCopies(["yes", "\u200b", "no", "where is my parcel"], encoder)
-    assert (found.originals.tolist(), list(found.estimate(np.eye(4, encoder.width, dtype="f4")))) == ([0, 1, 2, 3], [])
+    found = NearCopies(["yes", "\u200b", "no", "where is my parcel"], np.zeros(4, bool), encoder)
+    assert (found.originals.tolist(), list(found.estimate(np.eye(4, encoder.width, dtype="f4"), found.copies))) == (
+        [0, 1, 2, 3],
+        [],
+    )
 
 
 def test_an_encoder_in_a_folder_is_known_by_its_files_and_never_unpickled(encoder, tmp_path):

@@ -161,3 +161,12 @@ def test_collisions_name_the_known_intent_that_a_proposal_repeats(sqlite_review)
     assert collisions(review.intent_of(PASSWORD)) == [("refund", False)]
     twin = review.split(REFUND, utterance_ids=review.ids(*FIVE_INTENTS["refund"][6::2]))["intent_ids"][-1]
     assert collisions(twin) == [("refund", True)]
+
+
+def test_two_people_who_undo_the_same_edit_do_not_undo_two(review):
+    review.update(PASSWORD, name="first")
+    review.update(PASSWORD, name="second")
+    version = review.api.ok("GET", review.path)["review_version"]
+    review.undo(version=version)
+    assert_problem(review.api.post(f"{review.path}/undo", json={"version": version}), 409, "someone else")
+    assert review.cluster_of(PASSWORD)["name"] == "first"
