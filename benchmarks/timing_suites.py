@@ -70,7 +70,7 @@ _once = partial(Suite, needs_seeds=False)
 SUITES = {
     "speed": _once(side_by_side, REAL_SETS),
     "scale": _once(scale, ("10000", "100000", "300000:1000000")),
-    "calls": _once(calls, (REAL_SETS[0], "banking77:1000000")),
+    "calls": _once(calls, (REAL_SETS[0], "banking77:100000")),
     "workers": _once(workers, ("stackoverflow",)),
     "page": _once(page, (_LARGE_SETS,)),
     "intake": Suite(intake, ("clinc150",)),

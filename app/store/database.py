@@ -28,6 +28,8 @@ T = TypeVar("T")
 
 _MIGRATION_LOCK = 0x696E74656E74
 _SQLITE_WAIT_SECONDS = 120
+# The cache, in KiB, holds the index of hashes that a large upload or job writes to at random.
+_SQLITE_PRAGMAS = ("journal_mode=WAL", "secure_delete=ON", "cache_size=-49152", "journal_size_limit=67108864")
 
 
 class Database:
@@ -130,7 +132,7 @@ def _create_engine(url: URL, *, foreign_keys: bool, **pool_options: Any) -> Engi
         # SQLite's own knows only ASCII.
         connection.create_function("lower", 1, str.lower, deterministic=True)
         with closing(connection.cursor()) as cursor:
-            for pragma in ("journal_mode=WAL", "secure_delete=ON", f"foreign_keys={int(foreign_keys)}"):
+            for pragma in (*_SQLITE_PRAGMAS, f"foreign_keys={int(foreign_keys)}"):
                 cursor.execute(f"PRAGMA {pragma}")
 
     @event.listens_for(engine, "begin")

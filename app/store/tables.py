@@ -263,6 +263,7 @@ assignments = Table(
     Column("nearest_rank", Integer),
     Column("confidence", Float, nullable=False),
     Index(None, "job_id", "cluster_rank", "position"),
-    Index(None, "job_id", "vector_key"),
+    # Not the job first: SQLite would then group a cluster's rows by walking through the whole job.
+    Index(None, "vector_key", "job_id"),
     Index(None, "job_id", "position", sqlite_where=text("is_moved = 1"), postgresql_where=text("is_moved")),
 )

@@ -24,4 +24,4 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_encoding_chunks_job_id"), "encoding_chunks", ["job_id"])
     op.add_column("embedding_chunks", sa.Column("is_estimate", sa.Boolean(), nullable=False, server_default=sa.false()))
-    op.create_index(op.f("ix_assignments_job_id_vector_key"), "assignments", ["job_id", "vector_key"])
+    op.create_index(op.f("ix_assignments_vector_key_job_id"), "assignments", ["vector_key", "job_id"])
