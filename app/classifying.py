@@ -48,7 +48,7 @@ class Classifiers:
         return self._clusters(job["id"], job["review_version"])
 
     def encode(self, job: RowMapping, texts: Sequence[str]) -> Vectors:
-        return self._encoder(job, "frozen_encoder").encode(texts)
+        return self._encoder(job, "frozen_encoder").encode(texts, exact=True)
 
     def forget(self) -> None:
         """Drop what is in memory, which holds words from the corpora."""

@@ -15,7 +15,7 @@ _AXIS_SAMPLE = 300
 
 def unit(vectors: NDArray[np.floating]) -> Vectors:
     """Rows scaled to length one; a row of zeros stays as it is."""
-    return (vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)).astype(np.float32)
+    return (vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)).astype(np.float32, copy=False)
 
 
 def membership(groups: Indices, count: int | None = None) -> sparse.csr_array:

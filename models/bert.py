@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from models.int8 import Int8Linear
+from models.linear import Int8Linear, Linear
 
 Step = Callable[[Tensor], Tensor]
 
@@ -22,19 +21,16 @@ def is_plain_bert(config: dict[str, Any], folder: Path) -> bool:
     return is_usual and (folder / "model.safetensors").exists() and (folder / "tokenizer.json").exists()
 
 
-class _Linear:
-    def __init__(self, weight: Tensor, bias: Tensor, *, int8: bool) -> None:
-        self._apply: Step = partial(functional.linear, weight=weight, bias=bias)
+def word_table(folder: Path, device: torch.device) -> Tensor:
+    return _weights(folder, device)["embeddings.word_embeddings.weight"].float()
 
-        def calibrate(sample: Tensor) -> Tensor:
-            self._apply = Int8Linear(weight, bias, sample)
-            return self._apply(sample)
 
-        if int8:
-            self._apply = calibrate
-
-    def __call__(self, inputs: Tensor) -> Tensor:
-        return self._apply(inputs)
+def _weights(folder: Path, device: torch.device) -> dict[str, Tensor]:
+    """Mapped from the file. The first checkpoints have other names for the same weights."""
+    return {
+        name.removeprefix("bert.").replace("gamma", "weight").replace("beta", "bias"): weights
+        for name, weights in load_file(folder / "model.safetensors", str(device)).items()
+    }
 
 
 @dataclass(frozen=True)
@@ -50,28 +46,23 @@ class _Layer:
 class Bert:
     """With `int8`, the texts of its first call calibrate it."""
 
-    def __init__(self, config: dict[str, Any], folder: Path, device: torch.device, *, int8: bool) -> None:
-        stored = load_file(folder / "model.safetensors", str(device))
-        # The first checkpoints have other names for the same weights.
-        names = {key.removeprefix("bert.").replace("gamma", "weight").replace("beta", "bias"): key for key in stored}
-
-        epsilon = config.get("layer_norm_eps", 1e-12)
+    def __init__(self, config: dict[str, Any], folder: Path, words: Tensor, *, int8: bool) -> None:
+        stored, epsilon = _weights(folder, words.device), config.get("layer_norm_eps", 1e-12)
 
         def pair(name: str) -> list[Tensor]:
-            return [stored[names[f"{name}.{part}"]].float() for part in ("weight", "bias")]
+            return [stored[f"{name}.{part}"].float() for part in ("weight", "bias")]
 
         def linear(*parts: str) -> Step:
             weight, bias = map(torch.cat, zip(*map(pair, parts), strict=True)) if len(parts) > 1 else pair(*parts)
-            return _Linear(weight, bias, int8=int8)
+            return (Int8Linear if int8 else Linear)(weight, bias)
 
         def norm(name: str) -> Step:
-            weight, bias = pair(f"{name}.LayerNorm")
+            # Copies, since any weight that is kept as it was stored keeps the whole file in memory.
+            weight, bias = map(torch.clone, pair(f"{name}.LayerNorm"))
             return lambda states: functional.layer_norm(states, weight.shape, weight, bias, epsilon)
 
-        self.words, positions, types = (
-            stored[names[f"embeddings.{kind}_embeddings.weight"]].float() for kind in ("word", "position", "token_type")
-        )
-        self._positions = positions + types[0]
+        positions, types = (stored[f"embeddings.{kind}_embeddings.weight"] for kind in ("position", "token_type"))
+        self._words, self._positions = words, positions.float() + types[0]
         self._norm = norm("embeddings")
         self._heads = config["num_attention_heads"]
         self._layers = [
@@ -92,7 +83,7 @@ class Bert:
         Only attention takes the groups one by one, so texts of all lengths share the matrix products.
         """
         sizes = [tokens.numel() for tokens in groups]
-        inputs = [(functional.embedding(tokens, self.words) + self._positions[: tokens.shape[1]]) for tokens in groups]
+        inputs = [(functional.embedding(tokens, self._words) + self._positions[: tokens.shape[1]]) for tokens in groups]
         states = self._norm(torch.cat([each.flatten(0, 1) for each in inputs]))
         for layer in self._layers:
             attended = torch.cat([*map(self._attend, layer.query_key_value(states).split(sizes), groups)])

@@ -9,12 +9,11 @@ from models.arrays import Indices, Vectors, unit
 from models.encoder import Encoder
 from models.features import Documents
 from models.keywords import find_keywords
-from models.names import NameRegister, Scored, suggest_names
+from models.names import LABELS, NameRegister, Scored, suggest_names
 from models.results import Progress
 from models.tokens import best_tokens, rank_words
 from models.variety import EXAMPLES, varied
 
-_LABELS = 5
 _MAX_DOCUMENTS = 2000
 
 
@@ -51,7 +50,7 @@ class Describer:
             labels = suggest_names(samples[index], keywords[index], cosines[index], self.language)
             labels = [(given, 1.0), *(each for each in labels if each[0] != given)] if given else register.take(labels)
             tokens = best_tokens(cosines[index], self.language)
-            descriptions.append(Description(labels[:_LABELS], tokens, self._examples(typical_first[index])))
+            descriptions.append(Description(labels[:LABELS], tokens, self._examples(typical_first[index])))
         return descriptions
 
     def _examples(self, typical_first: Indices) -> list[str]:

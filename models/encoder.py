@@ -23,15 +23,15 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from models.arrays import Vectors, unit
-from models.bert import Bert, is_plain_bert
+from models.bert import Bert, is_plain_bert, word_table
 from models.english import UNRELATED_SENTENCES
-from models.int8 import has_int8
+from models.linear import has_onednn
 from models.results import ModelError
 
 MAX_TOKENS = 128
 # On a CPU, larger batches leave the cache, and have their memory mapped anew each time.
 BATCH_TOKENS = {"cpu": 448, "cuda": 32_768}
-_TOKENIZED_AT_ONCE = 8192
+_TOKENIZED_AT_ONCE = 2048
 _MIN_INT8_COSINE = 0.98
 _FILES = ["config.json", "model*.safetensors*", "tokenizer*", "special_tokens_map.json", "vocab.*", "merges.txt"]
 _loading = threading.Lock()
@@ -48,25 +48,20 @@ class Encoder:
         self.revision = revision
         self.device = device
         self._folder = folder
-        config = json.loads((folder / "config.json").read_bytes())
-        self._exact: Forward
-        is_bert = is_plain_bert(config, folder)
-        if is_bert:
+        self._config = json.loads((folder / "config.json").read_bytes())
+        self._is_bert = is_plain_bert(self._config, folder)
+        if self._is_bert:
             self._splitter = Tokenizer.from_file(str(folder / "tokenizer.json"))
-            self._exact = bert = Bert(config, folder, device, int8=False)
-            self.word_table, positions = bert.words, config["max_position_embeddings"]
+            self.word_table, positions = word_table(folder, device), self._config["max_position_embeddings"]
         else:
             self._splitter = copy.deepcopy(self.tokenizer.backend_tokenizer)
-            self._exact = lambda groups: [self.model(input_ids=tokens).last_hidden_state for tokens in groups]
             self.word_table = self.model.get_input_embeddings().weight.detach()
             positions = self.model.config.max_position_embeddings
         self.width: int = self.word_table.shape[1]
         self._splitter.no_padding()
         # Some architectures keep two positions for padding.
         self._splitter.enable_truncation(min(MAX_TOKENS, positions - 2))
-        self._quick = self._exact
-        if is_bert and has_int8(device) and self._agrees(in_8_bits := Bert(config, folder, device, int8=True)):
-            self._quick = in_8_bits
+        self._quick = self._in_8_bits() or self._exact
 
     @cached_property
     def model(self) -> Any:
@@ -122,19 +117,29 @@ class Encoder:
         pieces = self.tokenize(words, special_tokens=False)
         flat = torch.tensor([*chain.from_iterable(pieces)], dtype=torch.int64, device=self.device)
         starts = torch.tensor([0, *accumulate(map(len, pieces[:-1]))], device=self.device)
-        return unit(torch.nn.functional.embedding_bag(flat, self.word_table, starts).cpu().numpy())
+        means = torch.nn.functional.embedding_bag(flat, self.word_table, starts)
+        return torch.nn.functional.normalize(means, out=means).cpu().numpy()
 
-    def _agrees(self, quicker: Forward) -> bool:
+    @cached_property
+    def _exact(self) -> Forward:
+        if self._is_bert:
+            return Bert(self._config, self._folder, self.word_table, int8=False)
+        return lambda groups: [self.model(input_ids=tokens).last_hidden_state for tokens in groups]
+
+    def _in_8_bits(self) -> Forward | None:
+        if not self._is_bert or not has_onednn(self.device):
+            return None
+        full, quick = (Bert(self._config, self._folder, self.word_table, int8=int8) for int8 in (False, True))
         groups = [torch.tensor([tokens]) for tokens in self.tokenize(UNRELATED_SENTENCES)]
-        exact, rough = (torch.cat(forward(groups), dim=1)[0] for forward in (self._exact, quicker))
+        exact, rough = (torch.cat(forward(groups), dim=1)[0] for forward in (full, quick))
         # Centred, since some encoders give all tokens much the same vector.
         centre = exact.mean(dim=0)
-        return bool(torch.cosine_similarity(exact - centre, rough - centre).mean() > _MIN_INT8_COSINE)
+        return quick if torch.cosine_similarity(exact - centre, rough - centre).mean() > _MIN_INT8_COSINE else None
 
     @cached_property
     def chance_similarity(self) -> float:
         """The cosine of unrelated texts, which is near 0 for some encoders and 0.7 for others."""
-        vectors = self.encode(UNRELATED_SENTENCES, exact=True)
+        vectors = self.encode(UNRELATED_SENTENCES)
         return float(np.mean((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]))
 
 

@@ -11,6 +11,9 @@ from models.features import Documents
 from models.keywords import NEGATION, Keyword
 from models.words import has_digit, is_unspaced, name_words, stemmer
 
+LABELS = 5
+TOKENS = 10
+
 Scored = list[tuple[str, float]]
 
 _WORDS_TRIED = 7

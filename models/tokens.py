@@ -11,9 +11,9 @@ from models.arrays import Vectors
 from models.encoder import Encoder
 from models.features import Documents
 from models.keywords import Keyword
+from models.names import TOKENS
 from models.words import has_digit, is_filler, stemmer
 
-_TOKENS = 10
 _SHORTLIST = 12
 _MAX_CORPUS_WORDS = 20_000
 _SHORTEST_UNSEEN_WORD = 5
@@ -63,7 +63,7 @@ def rank_aligned_words(
 
 
 def best_tokens(cosines: dict[str, float], language: str) -> list[tuple[str, float]]:
-    return [(word, round(cosine, 3)) for word, cosine in cosines.items() if not is_filler(word, language)][:_TOKENS]
+    return [(word, round(cosine, 3)) for word, cosine in cosines.items() if not is_filler(word, language)][:TOKENS]
 
 
 def _whole_words(documents: Documents, encoder: Encoder, language: str) -> list[str]:

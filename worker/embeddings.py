@@ -1,5 +1,6 @@
 """Encodes the texts that the cache lacks, with the help of any idle workers."""
 
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,6 +27,10 @@ CHUNK_TEXTS = 2048
 # In a corpus this small, 8 bits would save only a second or two.
 EXACT_UP_TO = 4000
 _REST_OF_JOB = 0.3
+
+# oneDNN and torch each keep a kernel for up to 1,024 shapes of batch, which in a job only wastes memory.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 
 
 class Embedder:

@@ -7,11 +7,8 @@ from sqlalchemy import Connection, RowMapping
 
 from app.store import results
 from models.keywords import find_keywords
-from models.names import Scored, suggest_names
+from models.names import LABELS, TOKENS, Scored, suggest_names
 from models.words import split_words
-
-_LABELS = 5
-_TOKENS = 10
 
 
 def describe_rows(connection: Connection, job: RowMapping, texts: Sequence[str]) -> tuple[Scored, Scored]:
@@ -21,4 +18,4 @@ def describe_rows(connection: Connection, job: RowMapping, texts: Sequence[str])
     documents, language = [split_words(text) for text in texts], job["options"]["language"]
     keywords = find_keywords([documents, [split_words(text) for text in others or [""]]], language)[0]
     names = suggest_names(documents, keywords, defaultdict(float), language)
-    return names[:_LABELS], [(keyword.word, round(keyword.coverage, 3)) for keyword in keywords[:_TOKENS]]
+    return names[:LABELS], [(keyword.word, round(keyword.coverage, 3)) for keyword in keywords[:TOKENS]]

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from models import encoder as encoder_module
-from models import int8
+from models import linear
 from models.arrays import unit
 from models.encoder import Encoder, load_encoder
 from models.near_copies import NearCopies
@@ -29,6 +29,7 @@ def plain(encoder, texts):
 def test_our_forward_pass_matches_a_padded_batch_in_transformers(encoder):
     texts = [*TEXTS[::4], *ODD_TEXTS]
     np.testing.assert_allclose(encoder.encode(texts, exact=True), plain(encoder, texts), atol=1e-5)
+    np.testing.assert_allclose(encoder.encode(texts[:1], exact=True), plain(encoder, texts[:1]), atol=1e-5)
 
 
 def test_eight_bits_stay_close_and_do_not_depend_on_the_batch(encoder):
@@ -36,13 +37,13 @@ def test_eight_bits_stay_close_and_do_not_depend_on_the_batch(encoder):
     quick = encoder.encode(texts)
     cosines = (quick * encoder.encode(texts, exact=True)).sum(axis=1)
     assert cosines.mean() > 0.997 and cosines.min() > 0.98
-    assert (cosines.mean() < 0.99999) == int8.has_int8(encoder.device)
+    assert (cosines.mean() < 0.99999) == linear.has_onednn(encoder.device)
     alone = np.concatenate([encoder.encode([text]) for text in texts])
     assert (quick * alone).sum(axis=1).min() > 0.999
 
 
 def test_a_model_that_eight_bits_would_spoil_keeps_full_precision(encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr(int8, "_WEIGHT_LEVELS", 1)
+    monkeypatch.setattr(linear, "_WEIGHT_LEVELS", 1)
     encoder.model.save_pretrained(tmp_path)
     encoder.tokenizer.save_pretrained(tmp_path)
     spoilt = Encoder(tmp_path, "", CPU)

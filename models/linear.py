@@ -1,8 +1,12 @@
-"""A linear layer that multiplies in 8 bits, which is twice as fast on x86 processors."""
+"""Linear layers for inference, with the shortcuts that oneDNN offers on x86 processors."""
+
+from functools import cached_property
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
+_FEW_TOKENS = 64
 # Without VNNI, pairs of products are summed in 16 bits, which weights of 8 bits would overflow.
 _WEIGHT_LEVELS = 63
 _INPUT_LEVELS = 127
@@ -11,17 +15,38 @@ _ZERO = 128
 _OFFSET = torch.tensor(_ZERO + 0.5)
 
 
-def has_int8(device: torch.device) -> bool:
+def has_onednn(device: torch.device) -> bool:
     is_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
     return is_x86 and hasattr(torch.ops.onednn, "qlinear_pointwise")
 
 
-class Int8Linear:
-    """Each token has a scale of its own, so that a text's vector does not depend on its batch."""
+class Linear:
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        self._weight, self._bias, self._has_onednn = weight, bias, has_onednn(weight.device)
 
-    def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor) -> None:
-        """`sample` holds usual inputs, shape (tokens, width)."""
+    def __call__(self, inputs: Tensor) -> Tensor:
+        if self._has_onednn and len(inputs) <= _FEW_TOKENS:
+            return torch.ops.mkldnn._linear_pointwise(inputs, self._packed, self._bias, "none", [], "")
+        return functional.linear(inputs, self._weight, self._bias)
+
+    @cached_property
+    def _packed(self) -> Tensor:
+        """For one text, laying out the weights anew would take as long as multiplying by them."""
+        return torch.ops.mkldnn._reorder_linear_weight(self._weight, _FEW_TOKENS)
+
+
+class Int8Linear:
+    """Twice as fast on many tokens. Its first inputs calibrate it.
+
+    Each token has a scale of its own, so that a text's vector does not depend on its batch.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        self._uncalibrated: tuple[Tensor, Tensor] | None = weight, bias
         self._evening: Tensor | None = None
+
+    def _calibrate(self, weight: Tensor, bias: Tensor, sample: Tensor) -> None:
+        self._uncalibrated = None
         usual = sample.mean(dim=0)
         # A few inputs are always large, and the weights take over half of that (SmoothQuant, Xiao et al., 2023).
         # For a layer that narrows, it would cost more than it gains.
@@ -36,6 +61,8 @@ class Int8Linear:
         self._bias = bias + (weight - levels * scales[:, None]) @ usual
 
     def __call__(self, inputs: Tensor) -> Tensor:
+        if self._uncalibrated:
+            self._calibrate(*self._uncalibrated, inputs)
         if self._evening is not None:
             inputs = inputs * self._evening
         scales = inputs.abs().amax(dim=1, keepdim=True).clamp_(min=1e-12).div_(_INPUT_LEVELS)
