@@ -18,6 +18,7 @@ from models.encoder import Encoder, load_encoder
 from models.messages import Messages
 from models.near_copies import NearCopies
 from worker.lease import Lease
+from worker.memory import return_freed_memory
 
 # Asks that many other workers to help with a job.
 CallHelpers = Callable[[str, int], None]
@@ -58,6 +59,7 @@ class Embedder:
             self._estimate(found, distinct_keys, is_missing)
         else:
             self._encode([texts[row] for row in np.flatnonzero(is_missing)])
+        return_freed_memory()
         return self._load(keys)
 
     def _estimate(self, found: NearCopies, keys: Indices, is_missing: Mask) -> None:

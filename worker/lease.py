@@ -14,6 +14,7 @@ from app.logs import log_failure
 from app.settings import Settings
 from app.store import corpora, jobs
 from app.store.database import Database
+from worker.memory import return_freed_memory
 
 _REPORT_SECONDS = 0.25
 # Where each stage starts and ends on the job's progress bar.
@@ -55,11 +56,14 @@ class Lease:
     def __exit__(self, *_error: object) -> None:
         self._done.set()
         self._thread.join()
+        return_freed_memory()
 
     def report(self, stage: str, done: float, seconds_left: float | None = None) -> None:
         """The models call this between batches, which is where a lost job stops."""
         if self._lost:
             raise JobLost
+        if stage != self.stage:
+            return_freed_memory()
         start, end = _STAGES[stage]
         fraction = start + done * (end - start)
         if self.fine_tunes:
