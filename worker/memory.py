@@ -1,10 +1,21 @@
-"""Hands freed memory back to the system."""
+"""Tells glibc when to hand freed memory back to the system. Other C libraries are left alone."""
 
 import ctypes
-import sys
+import platform
+
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+# M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD in malloc.h.
+_OPTIONS = {-1: 64_000_000, -2: 8_000_000, -3: 8_000_000}
+
+
+def reuse_freed_memory() -> None:
+    """By default, each batch's memory goes back to the system and is paged in again for the next."""
+    if _GLIBC:
+        for option, size in _OPTIONS.items():
+            _GLIBC.mallopt(option, size)
 
 
 def return_freed_memory() -> None:
     """glibc keeps what threads have freed, where the next stage, on another thread, cannot use it."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
