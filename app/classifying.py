@@ -51,11 +51,9 @@ class Classifiers:
         return self._encoder(job, "frozen_encoder").encode(texts, exact=True)
 
     def forget(self) -> None:
-        """Drop what is in memory, which holds words from the corpora."""
         self._classifier.cache_clear()
         self._clusters.cache_clear()
         self._corrections.cache_clear()
-        self._meanings.forget()
 
     def _predict(self, job: RowMapping, texts: list[str]) -> Sequence[Placement]:
         embeddings = self.encode(job, texts)

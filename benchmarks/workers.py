@@ -3,13 +3,14 @@
 import os
 import subprocess
 import time
-from collections import defaultdict
 from contextlib import ExitStack
 
 from benchmarks.data import Rows
 from benchmarks.scores import Figures
 from benchmarks.speed import COMMAND
 from intentscout.client import Client
+
+_POLL_SECONDS = 0.5
 
 
 def time_workers(client: Client, rows: Rows) -> Figures:
@@ -37,7 +38,12 @@ def _warm_up(client: Client, workers: int) -> None:
 
 
 def _time_encoding(client: Client, rows: Rows) -> float:
-    seen: dict[str, list[float]] = defaultdict(list)
-    corpus = client.post("/corpora", utterances=list(rows.texts))
-    client.discover(corpus["id"], lambda progress: seen[progress["stage"]].append(time.perf_counter()))
-    return seen["encoding"][-1] - seen["encoding"][0]
+    """Asks seldom, since the API shares its cores with the workers."""
+    job = client.post("/jobs/discover", corpus_id=client.post("/corpora", utterances=list(rows.texts))["id"])
+    seen = []
+    while not job["finished_at"]:
+        time.sleep(_POLL_SECONDS)
+        job = client.get(f"/jobs/{job['id']}")
+        if job["progress"]["stage"] == "encoding":
+            seen.append(time.perf_counter())
+    return seen[-1] - seen[0] + _POLL_SECONDS

@@ -24,7 +24,7 @@ from worker.memory import return_freed_memory
 CallHelpers = Callable[[str, int], None]
 
 # Saved as they are done, so that a retried job goes on where the last attempt stopped.
-CHUNK_TEXTS = 2048
+CHUNK_TEXTS = 1024
 # In a corpus this small, 8 bits would save only a second or two.
 EXACT_UP_TO = 4000
 _REST_OF_JOB = 0.3

@@ -126,7 +126,7 @@ def delete_corpus(corpus_id: str, service: CurrentService) -> None:
     """Remove the corpus with its embeddings, jobs, models and review. A running job stops."""
     with service.database.write() as connection:
         corpora.delete(connection, corpus_id)
-    service.classifiers.forget()
+    service.forget()
     service.database.scrub()
 
 

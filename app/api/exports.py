@@ -14,7 +14,7 @@ from app.errors import InvalidInput
 from app.formats import exports
 from app.formats.bots import dialogflow, lex, rasa, watson
 from app.review.applying import kind_of, reviewed_job
-from app.review.training_data import Selection, TrainingData, choose
+from app.review.training_data import Selection, TrainingData
 from app.service import CurrentService, Service
 from app.store import jobs, results, tables
 from models.private import mask
@@ -100,8 +100,7 @@ def _row_mask(options: ExportOptions) -> bool:
 def _training_data(service: Service, job: RowMapping, options: ExportOptions) -> TrainingData:
     statuses = tuple(options.status) or ("known", "accepted", "proposed")
     selection = Selection(statuses, options.max_examples, options.mask is not False, options.include_labeled)
-    with service.database.read() as connection:
-        return choose(connection, job, service.meanings, _BOT_FORMATS[options.format], selection)
+    return service.examples.choose(job, _BOT_FORMATS[options.format], selection)
 
 
 def _pages(service: Service, job: RowMapping, masked: bool, size: int) -> Iterator[list[dict[str, Any]]]:

@@ -116,7 +116,7 @@ def delete_job(job_id: str, service: CurrentService) -> None:
         if jobs.get(connection, job_id)["status"] in jobs.UNFINISHED:
             raise Conflict(f"Job {job_id} has not ended. Cancel it first.")
         jobs.delete(connection, job_id)
-    service.classifiers.forget()
+    service.forget()
 
 
 @router.get("/{job_id}/events", response_class=EventSourceResponse)

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, RowMapping
 from app.formats.bots.examples import MAX_EXAMPLE_CHARS, BotFormat, IntentExamples, plain_example, plain_name
 from app.review.meaning import Meanings, Message
 from app.store import corpora, results
+from app.store.database import Database
 from app.store.tables import utterances
 from models.messages import message_key
 from models.private import mask
@@ -35,7 +36,25 @@ class TrainingData:
     cleaned_count: int = 0
 
 
-def choose(
+class Chooser:
+    """Remembers its last choice, since a download usually follows its preview."""
+
+    def __init__(self, database: Database, meanings: Meanings) -> None:
+        self._database, self._meanings = database, meanings
+        self._last: tuple[object, TrainingData] | None = None
+
+    def choose(self, job: RowMapping, target: BotFormat, selection: Selection) -> TrainingData:
+        request, last = (job["id"], job["review_version"], target, selection), self._last
+        if last is None or last[0] != request:
+            with self._database.read() as connection:
+                last = self._last = request, _choose(connection, job, self._meanings, target, selection)
+        return last[1]
+
+    def forget(self) -> None:
+        self._last = None
+
+
+def _choose(
     connection: Connection, job: RowMapping, meanings: Meanings, target: BotFormat, selection: Selection
 ) -> TrainingData:
     clusters = [

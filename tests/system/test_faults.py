@@ -51,7 +51,7 @@ def disk_full(server):
 
 
 def test_an_idle_worker_helps_to_encode(site):
-    texts = [f"{TEXTS[index % 7].split()[-1]} {index // 7}" for index in range(2 * CHUNK_TEXTS + 1)]
+    texts = [f"{TEXTS[index % 7].split()[-1]} {index // 7}" for index in range(4 * CHUNK_TEXTS)]
     job = site.succeeds_once(site.submit(texts))
     (helper,) = (worker for worker in site.workers if worker is not site.worker_of(job))
     assert f"texts for {job['id']}" in helper.log.read_text()
