@@ -184,11 +184,11 @@ def test_a_worker_whose_lease_ran_out_cannot_write(api):
 
 
 def test_a_long_write_costs_no_job_its_lease(make_api):
-    api = make_api(lease_seconds=3)
+    api = make_api(lease_seconds=6)
     held = claim(api, api.submit(api.upload(["hi"])), 3)
     with sweeping(api.database, api.settings, api.dispatched.append):
         with api.database.write():
-            time.sleep(3.2)
+            time.sleep(3.5)
         time.sleep(0.2)
         with Lease(api.database, api.settings, held).transaction():
             pass

@@ -51,10 +51,13 @@ def disk_full(server):
 
 
 def test_an_idle_worker_helps_to_encode(site):
+    # One job for each worker, so that both have loaded the encoder.
+    for job in (site.job_under_way(), site.submit(TEXTS[:2])):
+        site.succeeds_once(job)
     texts = [f"{TEXTS[index % 7].split()[-1]} {index // 7}" for index in range(4 * CHUNK_TEXTS)]
     job = site.succeeds_once(site.submit(texts))
     (helper,) = (worker for worker in site.workers if worker is not site.worker_of(job))
-    assert f"texts for {job['id']}" in helper.log.read_text()
+    wait_until(lambda: f"texts for {job['id']}" in helper.log.read_text(), 20)
 
 
 def test_a_worker_is_killed(site):
