@@ -53,6 +53,8 @@ class Encoder:
         if self._is_bert:
             self._splitter = Tokenizer.from_file(str(folder / "tokenizer.json"))
             self.word_table, positions = word_table(folder, device), self._config["max_position_embeddings"]
+            # Built and dropped, so that a file with weights missing fails here and not in a job.
+            self._bert(int8=False)
         else:
             self._splitter = copy.deepcopy(self.tokenizer.backend_tokenizer)
             self.word_table = self.model.get_input_embeddings().weight.detach()
@@ -61,7 +63,6 @@ class Encoder:
         self._splitter.no_padding()
         # Some architectures keep two positions for padding.
         self._splitter.enable_truncation(min(MAX_TOKENS, positions - 2))
-        self._quick = self._in_8_bits() or self._exact
 
     @cached_property
     def model(self) -> Any:
@@ -123,18 +124,23 @@ class Encoder:
     @cached_property
     def _exact(self) -> Forward:
         if self._is_bert:
-            return Bert(self._config, self._folder, self.word_table, int8=False)
+            return self._bert(int8=False)
         return lambda groups: [self.model(input_ids=tokens).last_hidden_state for tokens in groups]
 
-    def _in_8_bits(self) -> Forward | None:
+    @cached_property
+    def _quick(self) -> Forward:
         if not self._is_bert or not has_onednn(self.device):
-            return None
-        full, quick = (Bert(self._config, self._folder, self.word_table, int8=int8) for int8 in (False, True))
+            return self._exact
+        full, quick = self._bert(int8=False), self._bert(int8=True)
         groups = [torch.tensor([tokens]) for tokens in self.tokenize(UNRELATED_SENTENCES)]
         exact, rough = (torch.cat(forward(groups), dim=1)[0] for forward in (full, quick))
         # Centred, since some encoders give all tokens much the same vector.
         centre = exact.mean(dim=0)
-        return quick if torch.cosine_similarity(exact - centre, rough - centre).mean() > _MIN_INT8_COSINE else None
+        survives = torch.cosine_similarity(exact - centre, rough - centre).mean() > _MIN_INT8_COSINE
+        return quick if survives else self._exact
+
+    def _bert(self, *, int8: bool) -> Bert:
+        return Bert(self._config, self._folder, self.word_table, int8=int8)
 
     @cached_property
     def chance_similarity(self) -> float:

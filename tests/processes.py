@@ -52,21 +52,6 @@ def environment(**settings):
     return {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", **{k: str(v) for k, v in settings.items()}}
 
 
-@contextmanager
-def running(command, log=os.devnull, **options):
-    with Path(log).open("w") as output:
-        process = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT, **options)
-        try:
-            yield process
-        finally:
-            process.terminate()
-            try:
-                process.wait(20)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
-
-
 class Program:
     """One that can be stopped and started again. Its output is added to the log."""
 
@@ -101,6 +86,16 @@ class Program:
     def kill(self):
         self.send(signal.SIGKILL)
         self.process.wait()
+
+
+@contextmanager
+def running(command, log, **options):
+    """A program that is asked to stop, as a service manager would, before it is killed."""
+    with Program(command, log, **options) as started:
+        yield started.process
+        started.process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            started.process.wait(20)
 
 
 class Postgres(Program):

@@ -18,7 +18,7 @@ from models.encoder import Encoder, load_encoder
 from models.messages import Messages
 from models.near_copies import NearCopies
 from worker.lease import Lease
-from worker.memory import return_freed_memory
+from worker.memory import return_freed_memory, reuse_freed_memory
 
 # Asks that many other workers to help with a job.
 CallHelpers = Callable[[str, int], None]
@@ -32,6 +32,7 @@ _REST_OF_JOB = 0.3
 # oneDNN and torch each keep a kernel for up to 1,024 shapes of batch, which in a job only wastes memory.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
 os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
+reuse_freed_memory()
 
 
 class Embedder:
@@ -47,7 +48,7 @@ class Embedder:
         """Shape (messages, encoder width). In a corpus above `estimate_above`, a fast job estimates near copies."""
         first = np.sort(np.unique(keys, return_index=True)[1])
         texts, distinct_keys = [messages.texts[row] for row in first], keys[first]
-        self._is_exact = len(texts) <= EXACT_UP_TO
+        is_exact = len(texts) <= EXACT_UP_TO
         estimates = len(texts) > estimate_above and self._encoder.device.type == "cpu" and not self._lease.fine_tunes
         with self._database.read() as connection:
             stored = embeddings.stored_keys(connection, *self._cache, with_estimates=estimates)
@@ -55,21 +56,23 @@ class Embedder:
         if estimates and is_missing.any():
             # Among all texts, so that a retried job chooses as the first attempt did.
             found = NearCopies(texts, messages.labels[first] != NONE, self._encoder)
-            self._encode([texts[row] for row in found.originals if is_missing[row]])
+            self._encode([texts[row] for row in found.originals if is_missing[row]], is_exact)
             self._estimate(found, distinct_keys, is_missing)
         else:
-            self._encode([texts[row] for row in np.flatnonzero(is_missing)])
+            self._encode([texts[row] for row in np.flatnonzero(is_missing)], is_exact)
         return_freed_memory()
         return self._load(keys)
 
     def _estimate(self, found: NearCopies, keys: Indices, is_missing: Mask) -> None:
         wanted = found.copies[is_missing[found.copies]]
+        if not len(wanted):
+            return
         for rows, vectors in found.estimate(self._load(keys[found.originals]), wanted):
             with self._lease.transaction() as connection:
                 embeddings.save(connection, *self._cache, keys[rows], vectors, is_estimate=True)
         self.estimated = len(wanted)
 
-    def _encode(self, texts: list[str]) -> None:
+    def _encode(self, texts: list[str], is_exact: bool) -> None:
         if not texts:
             return
         lease, job_id = self._lease, self._lease.claim.job_id
@@ -82,7 +85,7 @@ class Embedder:
                 parts,
                 encoder=self._name,
                 encoder_revision=self._encoder.revision,
-                is_exact=self._is_exact,
+                is_exact=is_exact,
             )
             helpers = min(workers.count_alive(connection), len(parts)) - 1
         if self._call_helpers and helpers > 0:

@@ -14,7 +14,7 @@ from app.logs import log_failure
 from app.settings import Settings
 from app.store import corpora, jobs
 from app.store.database import Database
-from worker.memory import return_freed_memory, reuse_freed_memory
+from worker.memory import return_freed_memory
 
 _REPORT_SECONDS = 0.25
 # Where each stage starts and ends on the job's progress bar.
@@ -50,7 +50,6 @@ class Lease:
         self._thread = threading.Thread(target=self._keep, daemon=True)
 
     def __enter__(self) -> Self:
-        reuse_freed_memory()
         self._thread.start()
         return self
 

@@ -159,10 +159,10 @@ def _lines(content: str) -> Iterator[tuple[int, str]]:
 
 def _json_records(content: str, kind: str, max_lines: int) -> list[tuple[int, Any]]:
     """Logs come as one document or as one in each line, under either file ending."""
-    refuse_crowded_json(content)
-    first_two = [_json_line(line) for (_, line), _ in zip(_lines(content), range(2), strict=False)]
-    is_lines = len(first_two) == 2 and isinstance(first_two[0], dict)
+    first_two = [line for (_, line), _ in zip(_lines(content), range(2), strict=False)]
+    is_lines = len(first_two) == 2 and isinstance(_json_line(first_two[0]), dict)
     if is_lines or (kind == "jsonl" and not content.lstrip().startswith(("[\n", "[\r", "{\n", "{\r"))):
+        refuse_crowded_json(content)
         _refuse_many_lines(content, max_lines)
         return [(number, _json_line(line)) for number, line in _lines(content)]
     document = parse_json(content)
