@@ -12,6 +12,7 @@ from models.intent_count import Communities, Spread, is_one_intent
 from models.kmeans import ITERATIONS, kmeans
 from models.neighbours import nearest_neighbours
 from models.results import Options, Progress
+from models.trading import traded
 
 # A wider graph draws better borders, but hides small intents when their number has to be found.
 NEIGHBOURS = 30
@@ -71,7 +72,11 @@ def cluster(
     for round_number in range(ROUNDS):
         progress("clustering", round_number / ROUNDS)
         head.train(ROUND_STEPS, neighbours, clusters)
-        before, clusters = clusters, guided_kmeans(head.project(), clusters, labels)
+        points = head.project()
+        before, clusters = clusters, guided_kmeans(points, clusters, labels)
+        # Without K a trade seldom applies, and the default job does not wait for it.
+        if round_number < ROUNDS - 1 and (options.k or options.effort != "fast"):
+            clusters = traded(with_trained(features, points), clusters, labels, is_count_known=bool(options.k))
         if has_converged(before, clusters):
             break
     return Found(clusters, head.weights, spread)
