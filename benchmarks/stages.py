@@ -11,14 +11,16 @@ from app.settings import Settings
 from benchmarks import scores
 from benchmarks.data import Rows
 from benchmarks.scores import Figures, Labels
-from models import usnid
-from models.arrays import Indices
+from models import clustering, usnid
+from models.arrays import NONE, Indices
 from models.classifier import Classifier
+from models.clustering import fine_tune
 from models.discovery import discover
 from models.encoder import load_encoder
 from models.messages import group_rows
 from models.results import Options
-from models.tuning import csepl
+from models.tuning import csepl, searches, usnid_thorough
+from models.tuning.tuning import Start, Tuned, Tuning
 
 
 def score_stages(train: Rows, labels: Labels, test: Rows, **options: Any) -> Figures:
@@ -27,18 +29,31 @@ def score_stages(train: Rows, labels: Labels, test: Rows, **options: Any) -> Fig
     messages = group_rows((text, label, 1) for text, label in zip(train.texts, labels, strict=True))
     embeddings = encoder.encode(messages.texts).astype(np.float16).astype(np.float32)
     stages: list[Indices] = []
+    is_clustered = np.zeros(len(messages.texts), dtype=bool)
 
     def recording(function: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*arguments: Any) -> Any:
-            result = function(*arguments)
+        def call(*arguments: Any, **named: Any) -> Any:
+            result = function(*arguments, **named)
             stages.append(getattr(result, "clusters", result))
             return result
 
         return call
 
+    def from_first_stage(tuning: Tuning, start: Start) -> Tuned:
+        is_clustered[:] = np.isin(messages.texts, tuning.texts)
+        stages.append(start.found.clusters)
+        return fine_tune(tuning, start)
+
+    def of_rows(clusters: Indices) -> Indices:
+        """Messages without words are in no cluster."""
+        of_messages = np.full(len(is_clustered), NONE)
+        of_messages[is_clustered] = clusters
+        return of_messages[messages.of_row]
+
     start = time.perf_counter()
     with (
-        patch.object(usnid, "cluster", recording(usnid.cluster)),
+        patch.object(clustering, "fine_tune", from_first_stage),
+        patch.object(usnid_thorough, "search_again", recording(searches.search_again)),
         patch.object(csepl, "guided_kmeans", recording(usnid.guided_kmeans)),
     ):
         chosen = Options(k=len(train.intents), outliers=False, **options)
@@ -57,7 +72,7 @@ def score_stages(train: Rows, labels: Labels, test: Rows, **options: Any) -> Fig
         "new_token_hit": scores.percent(token_hits),
         "seconds": seconds,
         **{
-            f"stage_{number}": scores.accuracy(train.truth[unlabelled], clusters[messages.of_row][unlabelled])
+            f"stage_{number}": scores.accuracy(train.truth[unlabelled], of_rows(clusters)[unlabelled])
             for number, clusters in enumerate(stages)
         },
     }

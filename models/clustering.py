@@ -1,7 +1,7 @@
 """Chooses the method, and gives its clusters together with the space in which they lie."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from models import usnid
 from models.arrays import Indices, Vectors, unit
@@ -56,20 +56,22 @@ def find_clusters(
 ) -> Clustering:
     """Every method starts from the frozen `encoder`'s clusters. Those that fine-tune work on a copy of `backbone`."""
 
-    def cluster(features: Vectors, report: Progress) -> usnid.Found:
-        return usnid.cluster(features, corpus.embeddings, corpus.labels, options, encoder, report, corpus.features)
+    def cluster(features: Vectors, attempt: int, earlier: usnid.Found | None, report: Progress) -> usnid.Found:
+        seeded = replace(options, seed=options.seed + attempt)
+        embeddings, labels = corpus.embeddings, corpus.labels
+        return usnid.cluster(features, embeddings, labels, seeded, encoder, report, corpus.features, earlier)
 
-    found = cluster(corpus.features, progress)
+    found = cluster(corpus.features, 0, None, progress)
     # With one intent or none, training has nothing to tell apart.
     if options.effort == "fast" or found.clusters.max(initial=0) == 0:
         return Clustering(found.clusters, unit(corpus.features @ found.head), Projection(found.head), found.spread)
     tuning = Tuning(Network(backbone), corpus.texts, corpus.labels, options.seed, progress)
-    tuned = _fine_tune(tuning, Start(found, corpus.features, cluster, corpus.intents, options))
+    tuned = fine_tune(tuning, Start(found, corpus.features, cluster, corpus.intents, options))
     projection = Projection(tuned.head, tuning.network)
     return Clustering(tuned.clusters, tuned.points, projection, tuned.spread or found.spread, tuned.aligned)
 
 
-def _fine_tune(tuning: Tuning, start: Start) -> Tuned:
+def fine_tune(tuning: Tuning, start: Start) -> Tuned:
     is_paper = start.options.effort == "paper"
     if start.options.method == "csepl":
         return csepl.csepl(tuning, start, csepl.PAPER if is_paper else csepl.THOROUGH)

@@ -15,6 +15,7 @@ MAX_SPREAD_WITHOUT_K = 0.3
 # No spread counts as less, since even a set with equal intents has clusters that are not.
 LEAST_SPREAD = 0.25
 SIZE_PRICE = 0.002
+SAMPLED_SIZE_PRICE = 0.004
 LABEL_WEIGHT = 4
 MIN_KNOWN = 5
 _STARTS = (0.05, 0.2, 0.4)
@@ -27,21 +28,23 @@ class _UsualSizes:
     """What the other clusters' sizes say about each one's. The more they agree, the more it costs to differ."""
 
     sizes: Table
-    spreads: Table
+    prices: Table
 
     @classmethod
     def of(cls, sizes: Indices, labelled: Indices) -> Self:
-        usual, spreads = np.full(len(sizes), np.median(sizes)), np.full(len(sizes), _spread(sizes))
+        spread = _spread(sizes)
+        usual, prices = np.full(len(sizes), np.median(sizes)), np.full(len(sizes), SIZE_PRICE * _trust(spread))
         known = labelled > 0
         # Where the labelled rows are a sample of the log, their number is the better guide.
-        if known.sum() >= MIN_KNOWN and _spread(ratios := sizes[known] / labelled[known]) < spreads[0]:
-            usual[known], spreads[known] = labelled[known] * np.median(ratios), _spread(ratios)
-        return cls(usual, spreads)
+        if known.sum() >= MIN_KNOWN and _spread(ratios := sizes[known] / labelled[known]) < spread:
+            usual[known] = labelled[known] * np.median(ratios)
+            prices[known] = SAMPLED_SIZE_PRICE * _trust(_spread(ratios))
+        return cls(usual, prices)
 
     def cost(self, cluster: Indices | int, size: Indices | int) -> Table:
-        """The Poisson deviance, at a price that falls steeply with the spread."""
-        usual, price = self.sizes[cluster], SIZE_PRICE / np.hypot(self.spreads[cluster], LEAST_SPREAD) ** 4
-        return price * (size * np.log(size / usual) - size + usual)
+        """The Poisson deviance, at the cluster's price."""
+        usual = self.sizes[cluster]
+        return self.prices[cluster] * (size * np.log(size / usual) - size + usual)
 
 
 def traded(points: Vectors, clusters: Indices, labels: Indices, *, is_count_known: bool) -> Indices:
@@ -52,7 +55,8 @@ def traded(points: Vectors, clusters: Indices, labels: Indices, *, is_count_know
     sizes = np.bincount(clusters)
     usual = _UsualSizes.of(sizes, np.bincount(labels[labels != NONE], minlength=len(sizes)))
     new = np.arange(labels.max() + 1, len(sizes))
-    if not len(new) or len(sizes) < 3 or usual.spreads[-1] > (MAX_SPREAD if is_count_known else MAX_SPREAD_WITHOUT_K):
+    is_guided = usual.prices.any() if is_count_known else _spread(sizes) <= MAX_SPREAD_WITHOUT_K
+    if not len(new) or len(sizes) < 3 or not is_guided:
         return clusters
     weights = np.where(labels == NONE, 1, LABEL_WEIGHT).astype(np.float32)
     sums, rows_of = membership(clusters).multiply(weights).tocsr() @ points, members(clusters)
@@ -95,6 +99,10 @@ def _spread(values: Table | Indices) -> float:
     """The standard deviation of the logarithms, from their median deviation, which the faulty clusters do not move."""
     logs = np.log(values)
     return float(1.48 * np.median(np.abs(logs - np.median(logs))))
+
+
+def _trust(spread: float) -> float:
+    return 0 if spread > MAX_SPREAD else (spread**2 + LEAST_SPREAD**2) ** -2
 
 
 def _second_nearest(points: Vectors, centres: Vectors, clusters: Indices) -> Indices:

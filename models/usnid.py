@@ -43,10 +43,12 @@ def cluster(
     encoder: Encoder,
     progress: Progress,
     frozen: Vectors,
+    earlier: Found | None = None,
 ) -> Found:
     """`labels` numbers the known intents from zero, without gaps.
 
     `frozen` are the features before any fine-tuning. K is judged by them, since training makes any clusters cohesive.
+    `earlier` clusters are refined in place of new ones from the graph.
     """
     head = Head(features, labels, np.random.default_rng(options.seed), encoder.device)
     if len(features) < 2:
@@ -61,10 +63,13 @@ def cluster(
         # What the labels taught about the difference between intents goes into the graph.
         neighbours = nearest_neighbours(with_trained(features, head.project()), neighbour_count, encoder.device)
 
-    communities = Communities(features if options.k else frozen, build_graph(neighbours), labels, options.seed)
-    clusters, spread = communities.first_clusters(options, progress)
-    if not options.k and np.mean(labels != NONE) >= MOSTLY_REVIEWED:
-        clusters = _new_by_themselves(frozen, clusters, labels, options, encoder)
+    if earlier:
+        clusters, spread = earlier.clusters, earlier.spread
+    else:
+        communities = Communities(features if options.k else frozen, build_graph(neighbours), labels, options.seed)
+        clusters, spread = communities.first_clusters(options, progress)
+        if not options.k and np.mean(labels != NONE) >= MOSTLY_REVIEWED:
+            clusters = _new_by_themselves(frozen, clusters, labels, options, encoder)
     may_be_one = not options.k and options.granularity != "fine" and labels.max() <= 0
     if may_be_one and is_one_intent(clusters, embeddings, encoder.chance_similarity):
         return Found(np.zeros_like(clusters), head.weights)
@@ -75,7 +80,7 @@ def cluster(
         points = head.project()
         before, clusters = clusters, guided_kmeans(points, clusters, labels)
         # Without K a trade seldom applies, and the default job does not wait for it.
-        if round_number < ROUNDS - 1 and (options.k or options.effort != "fast"):
+        if round_number < ROUNDS - 1 and not earlier and (options.k or options.effort != "fast"):
             clusters = traded(with_trained(features, points), clusters, labels, is_count_known=bool(options.k))
         if has_converged(before, clusters):
             break

@@ -12,10 +12,11 @@ from torch import Tensor, nn
 
 from models.arrays import NONE, Indices, Vectors
 from models.intent_count import Spread
+from models.neighbours import nearest_neighbours
 from models.results import Options, Progress
 from models.training import Trainer
 from models.tuning.network import Network
-from models.usnid import Found
+from models.usnid import NEIGHBOURS, Found
 from models.words import UNSPACED
 
 _SAMPLE_TEXTS = 128
@@ -47,7 +48,8 @@ class Start:
 
     found: Found
     features: Vectors
-    cluster_again: Callable[[Vectors, Progress], Found]  # the same way, from other features
+    # The same way, from other features, with a later seed, and perhaps from earlier clusters.
+    cluster_again: Callable[[Vectors, int, Found | None, Progress], Found]
     intents: list[str]
     options: Options
 
@@ -123,6 +125,9 @@ class Tuning:
 
     def project(self) -> Vectors:
         return self.network.project(self.texts, lambda count: self.report(count * self._phase.token_cost))
+
+    def neighbours(self, points: Vectors) -> Indices:
+        return nearest_neighbours(points, min(NEIGHBOURS, len(points) - 1), self.network.encoder.device)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.network.encoder.device)

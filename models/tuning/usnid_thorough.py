@@ -1,18 +1,18 @@
 """Our recipe: USNID's loop with the encoder fine-tuned, and the clusters found afresh in each round."""
 
 import numpy as np
+from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from models.arrays import NONE, Indices, Vectors, centroids, members, unit
+from models.arrays import NONE, Indices, Vectors, centroids, members, membership, unit
 from models.features import with_meaning
-from models.graph import draw_neighbours
+from models.graph import build_graph, draw_neighbours
 from models.losses import centroid_loss, soft_centroid_loss
-from models.neighbours import nearest_neighbours
 from models.training import Trainer
-from models.tuning.targets import Targets
+from models.tuning.searches import search_again
 from models.tuning.tuning import Phase, Start, Tuned, Tuning
-from models.usnid import NEIGHBOURS, with_trained
+from models.usnid import with_trained
 
 PHASE = Phase(rounds=2, epochs=1, batch=48, rate=1.5e-4, views=1, dropout=False, max_steps=220)
 CENTRE_RATE = 2e-3
@@ -21,6 +21,7 @@ TEMPERATURE = 0.07
 LABELLED_SHARE = 0.33
 # Of a found cluster, beside a label. At full weight, training hardens the first clusters' mistakes.
 CLUSTER_WEIGHT = 0.4
+SMOOTHING_STEPS = 2
 _MAX_RIVALS = 16_384
 
 
@@ -30,21 +31,30 @@ def usnid_thorough(tuning: Tuning, start: Start) -> Tuned:
     tuning.begin(PHASE)
     encoder = tuning.network.encoder
     found, features, meanings = start.found, start.features, unit(start.features[:, : encoder.width])
-    for _ in range(PHASE.rounds):
-        points = unit(features @ found.head)
-        neighbours = nearest_neighbours(
-            with_trained(features, points), min(NEIGHBOURS, len(points) - 1), encoder.device
-        )
-        targets = Targets(points, found.clusters, neighbours, tuning.labels, is_count_known=bool(start.options.k))
+    for rounds_left in reversed(range(PHASE.rounds)):
+        neighbours = tuning.neighbours(with_trained(features, unit(features @ found.head)))
+        targets = shared_clusters(found.clusters, neighbours, tuning.labels)
         _train(tuning, meanings, centroids(meanings, found.clusters), targets, neighbours)
         tuning.centre()
         meanings = tuning.project()
         features = with_meaning(start.features, meanings)
-        found = start.cluster_again(features, lambda *_: tuning.report())
+        found = search_again(tuning, start, features, found, is_last=not rounds_left)
     return Tuned(found.clusters, unit(features @ found.head), found.head, found.spread)
 
 
-def _train(tuning: Tuning, meanings: Vectors, first_centres: Vectors, targets: Targets, neighbours: Indices) -> None:
+def shared_clusters(clusters: Indices, neighbours: Indices, labels: Indices) -> sparse.csr_array:
+    """Shape (rows, clusters). A row on a border is shared among its neighbours' clusters; a labelled one is not."""
+    graph, is_fixed = build_graph(neighbours), labels != NONE
+    step = graph.multiply((~is_fixed / graph.sum(axis=1))[:, None]) + sparse.diags_array(is_fixed.astype(float))
+    shares = membership(clusters).T
+    for _ in range(SMOOTHING_STEPS):
+        shares = step @ shares
+    return shares.tocsr()
+
+
+def _train(
+    tuning: Tuning, meanings: Vectors, first_centres: Vectors, targets: sparse.csr_array, neighbours: Indices
+) -> None:
     """An erased text must find its cluster's centre, and a partner among all texts."""
     centres, everyone = tuning.tensor(first_centres).requires_grad_(), tuning.tensor(meanings)
     centre_trainer = Trainer([centres], CENTRE_RATE)
@@ -58,7 +68,7 @@ def _train(tuning: Tuning, meanings: Vectors, first_centres: Vectors, targets: T
         partners[is_labelled] = [rng.choice(fellows[label]) for label in labels[rows[is_labelled]]]
         rivals = np.union1d(partners, rng.choice(len(meanings), min(len(meanings), _MAX_RIVALS), replace=False))
         wanted = tuning.tensor(np.searchsorted(rivals, partners))
-        shares = targets.shares(rows) * np.where(is_labelled, 1, CLUSTER_WEIGHT).astype(np.float32)[:, None]
+        shares = (targets[rows].toarray() * np.where(is_labelled, 1, CLUSTER_WEIGHT)[:, None]).astype(np.float32)
         by_cluster = soft_centroid_loss(views, normalize(centres), tuning.tensor(shares), TEMPERATURE)
         return by_cluster + centroid_loss(views, everyone[tuning.tensor(rivals)], wanted, TEMPERATURE)
 

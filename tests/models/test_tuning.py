@@ -12,13 +12,15 @@ from models.arrays import unit
 from models.classifier import Classifier
 from models.compare_devices import compare
 from models.encoder import load_encoder
+from models.graph import Partition, build_graph
 from models.losses import alignment_loss, classification_loss, contrastive_loss, neighbour_loss, soft_centroid_loss
 from models.neighbours import nearest_neighbours
 from models.tuning import csepl, usnid_thorough
 from models.tuning.first_clusters import estimate_count, fresh_clusters, match
 from models.tuning.network import Network
-from models.tuning.targets import Targets
+from models.tuning.searches import most_typical, rejoined
 from models.tuning.tuning import erase_words
+from models.usnid import Found
 from tests.models.test_numerics import blobs
 from tests.samples import TEXTS, TRUTH, UNRELATED, labels_for, save_tiny_encoder
 
@@ -56,21 +58,27 @@ def test_erasing_takes_a_share_of_the_words_or_characters():
     assert [len(erase_words(text, 0.5, rng)) for text in ("我想退款", "word")] == [2, 4]
 
 
-@pytest.mark.parametrize(
-    ("large", "is_count_known", "evens"), [(70, True, True), (70, False, False), (97, True, False)]
-)
-def test_targets_even_out_clusters_only_when_their_count_is_known_and_they_are_alike(large, is_count_known, evens):
-    points, _ = blobs(1, 100)
-    clusters, labels = np.argsort(np.argsort(points[:, 0])) // large, np.full(100, -1)
-    labels[0] = clusters[0]
-    neighbours = nearest_neighbours(points, 5, torch.device("cpu"))
-    plain, shares = (
-        Targets(points, clusters, neighbours, labels, is_count_known=known).shares(np.arange(100))
-        for known in (False, is_count_known)
-    )
-    np.testing.assert_allclose(shares.sum(axis=1), 1, atol=1e-5)
-    assert shares[0, clusters[0]] == 1
-    assert (shares[:, 1].sum() > plain[:, 1].sum() + 3) == evens
+def test_a_row_among_another_cluster_is_shared_unless_it_is_labelled():
+    points, truth = blobs(2, 50, spread=0.05)
+    clusters, labels = truth.copy(), np.full(100, -1)
+    clusters[:2], labels[0] = 1, 1
+    shares = usnid_thorough.shared_clusters(clusters, nearest_neighbours(points, 10, torch.device("cpu")), labels)
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+    assert (shares[0, 1], shares[1, 1] < 0.5, shares[99, 1]) == (1, True, pytest.approx(1))
+
+
+def test_the_search_that_disagrees_with_the_others_is_not_chosen():
+    searches = [[0, 0, 1, 1, 2, 2], [0, 0, 0, 0, 1, 1], [1, 1, 1, 1, 0, 0]]
+    results = [Found(np.array(clusters), EYE) for clusters in searches]
+    assert most_typical(results) is results[1]
+
+
+def test_halves_of_a_first_cluster_are_rejoined_unless_one_is_a_known_intent():
+    points, truth = blobs(3, 50, spread=0.05)
+    halves = 2 * truth + np.arange(150) % 2
+    frozen = Partition.of(halves, points, build_graph(nearest_neighbours(points, 10, torch.device("cpu"))))
+    first = np.where(halves == 5, 3, truth)
+    np.testing.assert_array_equal(rejoined(frozen, first, known=1), np.array([0, 1, 2, 2, 3, 4])[halves])
 
 
 def test_the_papers_count_clusters_and_match_known_intents():
