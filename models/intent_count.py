@@ -82,7 +82,7 @@ class Communities:
             path.append(partition)
             progress("estimating", len(path) / (len(resolutions) + 3))
         if options.k:
-            return self._with_count(options.k, resolutions, path), (1, 1)
+            return self._with_count(options.k, resolutions, path, progress), (1, 1)
 
         counts = np.array([len(partition) for partition in path])
         scores = self._scores(path)
@@ -92,7 +92,7 @@ class Communities:
         if options.granularity != "normal":
             most = self.known.count + np.count_nonzero(self.labels == NONE)
             k = np.clip(round((clusters.max() + 1) * GRANULARITY[options.granularity]), max(1, self.known.count), most)
-            clusters = self._with_count(k, resolutions, path)
+            clusters = self._with_count(k, resolutions, path, progress)
         plausible = counts[scores >= scores.max() - RANGE_SCORE] / estimate
         return clusters, (plausible.min(), plausible.max())
 
@@ -137,19 +137,21 @@ class Communities:
         freed = is_rare & is_tight & (between < RARE_LIKENESS * within)
         return pieces.regrouped(np.where(freed, len(chosen) + np.arange(len(pieces)), host)).groups
 
-    def _with_count(self, k: int, resolutions: Table, path: list[Partition]) -> Indices:
+    def _with_count(self, k: int, resolutions: Table, path: list[Partition], progress: Progress) -> Indices:
         """Exactly k clusters: the most cohesive of a few cuts that aim at k."""
         counts = np.array([self.known.adopt(partition.groups).max() + 1 for partition in path])
         resolution = resolutions[np.abs(np.log(counts / k)).argmin()]
         attempts = []
         for attempt in range(ATTEMPTS):
             cut = self._partition(self.known.adopt(self._cut(resolution, 3, attempt).groups))
-            attempts.append(self._resized(cut, k))
+            attempts.append(self._resized(cut, k, progress))
             resolution *= np.clip((k / len(cut)) ** 2, 0.5, 2)
         return max(attempts, key=lambda clusters: self._partition(clusters).mean_cohesion())
 
-    def _resized(self, partition: Partition, k: int) -> Indices:
+    def _resized(self, partition: Partition, k: int, progress: Progress) -> Indices:
+        """Reports at each step, so that a job with thousands of them can be cancelled."""
         while len(partition) > k:
+            progress("estimating", 1)
             affinity = partition.affinity(self.known.count) - SMALL_FIRST * np.log(
                 np.minimum.outer(partition.sizes, partition.sizes)
             )
@@ -157,6 +159,7 @@ class Communities:
             partition = partition.regrouped(np.where(np.arange(len(partition)) == dropped, kept, range(len(partition))))
         clusters = partition.groups.copy()
         for new in range(len(partition), k):
+            progress("estimating", 1)
             clusters[self._worst_half(clusters)] = new
         return clusters
 

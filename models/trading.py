@@ -16,6 +16,13 @@ MAX_SPREAD_WITHOUT_K = 0.3
 LEAST_SPREAD = 0.25
 SIZE_PRICE = 0.002
 SAMPLED_SIZE_PRICE = 0.004
+# Likeness is that of a cluster's rows to their next centres, as a share of that to their own.
+# Only a twin of another cluster is dissolved, or a splinter, which is smaller than usual and not set apart.
+TWIN_LIKENESS = 0.8
+SPLINTER_LIKENESS = 0.5
+SPLINTER_SIZE = 0.75
+# A cluster of more than this many usual sizes is a large intent, not a few merged ones.
+MAX_MERGED = 3.5
 LABEL_WEIGHT = 4
 MIN_KNOWN = 5
 _STARTS = (0.05, 0.2, 0.4)
@@ -60,7 +67,14 @@ def traded(points: Vectors, clusters: Indices, labels: Indices, *, is_count_know
         return clusters
     weights = np.where(labels == NONE, 1, LABEL_WEIGHT).astype(np.float32)
     sums, rows_of = membership(clusters).multiply(weights).tocsr() @ points, members(clusters)
-    lengths, heirs = np.linalg.norm(sums, axis=1), _second_nearest(points, unit(sums), clusters)
+    lengths, centres = np.linalg.norm(sums, axis=1), unit(sums)
+    heirs = _second_nearest(points, centres, clusters)
+
+    def is_spare(cluster: int) -> bool:
+        rows = rows_of[cluster]
+        likeness = np.vdot(points[rows], centres[heirs[rows]]) / max(lengths[cluster], 1e-9)
+        is_small = len(rows) < SPLINTER_SIZE * usual.sizes[cluster]
+        return bool(likeness >= (SPLINTER_LIKENESS if is_small else TWIN_LIKENESS))
 
     def loss(cluster: int) -> float:
         rows = rows_of[cluster]
@@ -78,13 +92,14 @@ def traded(points: Vectors, clusters: Indices, labels: Indices, *, is_count_know
     splits = [
         (gain(cluster, rows[half]), cluster, rows[half])
         for cluster, rows in enumerate(rows_of)
+        if len(rows) <= MAX_MERGED * usual.sizes[cluster]
         for half in _halves(points[rows], sums[cluster], labels[rows] == NONE)
     ]
     splits.sort(key=lambda split: -split[0])
     clusters, touched = clusters.copy(), set[int]()
-    for lost, dissolved in sorted((loss(cluster), cluster) for cluster in new):
+    for lost, dissolved in sorted((loss(cluster), cluster) for cluster in new if is_spare(cluster)):
         rows = rows_of[dissolved]
-        # The figures of a cluster that a trade has changed no longer hold.
+        # The figures of a cluster that a trade has changed no longer hold. K-means will place the other heirs' rows.
         pair = {dissolved, int(np.bincount(heirs[rows]).argmax())}
         best = next((split for split in splits if split[1] not in touched and split[1] not in pair), None)
         if best is None or best[0] <= lost:

@@ -4,11 +4,12 @@ Training tightens the topics within a large intent until they pass for intents, 
 """
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from models.arrays import Indices, Vectors, membership
+from models.arrays import Indices, Vectors, membership, renumber
 from models.graph import MERGE_AFFINITY, Partition, build_graph
 from models.known import label_agreement
 from models.tuning.tuning import Start, Tuning
@@ -22,23 +23,41 @@ SEARCHES_SMALL = 5
 SEARCHES_LARGE = 3
 
 
-def search_again(tuning: Tuning, start: Start, features: Vectors, before: Found, *, is_last: bool) -> Found:
-    def search(attempt: int, earlier: Found | None = None) -> Found:
-        return start.cluster_again(features, attempt, earlier, lambda *_: tuning.report())
+def plan_searches(start: Start, rounds: int) -> list[int]:
+    """How many follow each round."""
+    if _has_long_tail(start):
+        return [1] * rounds
+    return [SEARCHES_SMALL] * rounds if len(start.features) <= SMALL_CORPUS else [1] * (rounds - 1) + [SEARCHES_LARGE]
 
-    if np.log(np.bincount(start.found.clusters)).std() > LONG_TAIL:
-        return search(0, before)
-    attempts = SEARCHES_SMALL if len(features) <= SMALL_CORPUS else SEARCHES_LARGE if is_last else 1
-    found = most_typical([*map(search, range(attempts))])
+
+def search_work(rows: int) -> int:
+    """About as many forward passes of one text take as long as a search."""
+    return 800 + rows // 4
+
+
+def search_again(tuning: Tuning, start: Start, features: Vectors, before: Found, count: int) -> Found:
+    earlier, results = before if _has_long_tail(start) else None, []
+    for attempt in range(count):
+        results.append(start.cluster_again(features, attempt, earlier, lambda *_: tuning.report()))
+        tuning.report(search_work(len(features)))
+    found = most_typical(results)
     if start.is_count_fixed:
         return found
+    if earlier:
+        # Labelled rows drift away from the rest of their intent, which would leave it to the new clusters.
+        is_new = found.clusters >= len(start.intents)
+        is_lost = is_new & (earlier.clusters < len(start.intents))
+        return replace(found, clusters=renumber(np.where(is_lost, earlier.clusters, found.clusters)))
     frozen = Partition.of(found.clusters, start.features, build_graph(tuning.neighbours(start.features)))
     return replace(found, clusters=rejoined(frozen, start.found.clusters, len(start.intents)))
 
 
 def most_typical(results: list[Found]) -> Found:
     """The one that agrees most with the others. Now and then a search halves a large intent, or joins two."""
-    return max(results, key=lambda one: sum(label_agreement(one.clusters, other.clusters) for other in results))
+    agreement = np.zeros(len(results))
+    for one, other in combinations(range(len(results)), 2):
+        agreement[[one, other]] += label_agreement(results[one].clusters, results[other].clusters)
+    return results[agreement.argmax()]
 
 
 def rejoined(frozen: Partition, first: Indices, known: int) -> Indices:
@@ -47,3 +66,7 @@ def rejoined(frozen: Partition, first: Indices, known: int) -> Indices:
     is_new = np.arange(len(frozen)) >= known
     joins = (frozen.affinity() > MERGE_AFFINITY) & (parents[:, None] == parents) & is_new[:, None] & is_new
     return frozen.regrouped(connected_components(joins)[1]).groups
+
+
+def _has_long_tail(start: Start) -> bool:
+    return bool(np.log(np.bincount(start.found.clusters)).std() > LONG_TAIL)

@@ -82,10 +82,10 @@ class Tuning:
         self._progress = progress
         torch.manual_seed(seed)
 
-    def plan(self, *phases: Phase) -> None:
+    def plan(self, *phases: Phase, other_work: float = 0) -> None:
         """Times a few texts, and reports how long the phases will take before any has begun."""
         self._phases, self._phase, self._done = phases, phases[0], 0.0
-        self._total = sum(map(self._work, phases))
+        self._total = sum(map(self._work, phases)) + other_work
         self.network.project(self.sample[:2])
         self._started = time.monotonic()
         self.network.project(self.sample)

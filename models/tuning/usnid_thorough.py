@@ -10,7 +10,7 @@ from models.features import with_meaning
 from models.graph import build_graph, draw_neighbours
 from models.losses import centroid_loss, soft_centroid_loss
 from models.training import Trainer
-from models.tuning.searches import search_again
+from models.tuning.searches import plan_searches, search_again, search_work
 from models.tuning.tuning import Phase, Start, Tuned, Tuning
 from models.usnid import with_trained
 
@@ -26,19 +26,20 @@ _MAX_RIVALS = 16_384
 
 
 def usnid_thorough(tuning: Tuning, start: Start) -> Tuned:
-    tuning.plan(PHASE)
+    searches = plan_searches(start, PHASE.rounds)
+    tuning.plan(PHASE, other_work=sum(searches) * search_work(len(tuning.texts)))
     tuning.centre()
     tuning.begin(PHASE)
     encoder = tuning.network.encoder
     found, features, meanings = start.found, start.features, unit(start.features[:, : encoder.width])
-    for rounds_left in reversed(range(PHASE.rounds)):
+    for count in searches:
         neighbours = tuning.neighbours(with_trained(features, unit(features @ found.head)))
         targets = shared_clusters(found.clusters, neighbours, tuning.labels)
         _train(tuning, meanings, centroids(meanings, found.clusters), targets, neighbours)
         tuning.centre()
         meanings = tuning.project()
         features = with_meaning(start.features, meanings)
-        found = search_again(tuning, start, features, found, is_last=not rounds_left)
+        found = search_again(tuning, start, features, found, count)
     return Tuned(found.clusters, unit(features @ found.head), found.head, found.spread)
 
 

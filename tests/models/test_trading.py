@@ -35,10 +35,22 @@ def test_a_known_intent_keeps_its_number_and_gives_up_the_new_one_inside_it():
     np.testing.assert_array_equal(clusters == 0, truth == 0)
 
 
-@pytest.mark.parametrize("sizes", [[40] * 10, [30, 50, 25, 60, 40, 70], [400 // rank**2 + 4 for rank in range(1, 9)]])
-def test_right_clusters_are_left_alone(sizes):
+@pytest.mark.parametrize("known", [0, 5])
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        [40] * 10,
+        [30, 50, 25, 60, 40, 70],
+        [200, 36, 44, 38, 42, 40, 41, 39, 45, 35],
+        [40, 40, 40, 40, 40, 40, 40, 120, 12],
+        [200, 100, 50, 20, 10, 2000, 300, 30, 8, 5, 4],
+        [max(10, 300 // rank) for rank in range(1, 78)],
+    ],
+)
+def test_right_clusters_are_left_alone(sizes, known):
     points, truth = intents(sizes)
-    np.testing.assert_array_equal(traded(points, truth, np.full(len(truth), NONE), is_count_known=True), truth)
+    labels = np.where((truth < known) & (np.arange(len(truth)) % 10 == 0), truth, NONE)
+    np.testing.assert_array_equal(traded(points, truth, labels, is_count_known=True), truth)
 
 
 def test_a_long_tail_is_not_traded():

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -15,11 +16,12 @@ from models.encoder import load_encoder
 from models.graph import Partition, build_graph
 from models.losses import alignment_loss, classification_loss, contrastive_loss, neighbour_loss, soft_centroid_loss
 from models.neighbours import nearest_neighbours
+from models.results import Options
 from models.tuning import csepl, usnid_thorough
 from models.tuning.first_clusters import estimate_count, fresh_clusters, match
 from models.tuning.network import Network
-from models.tuning.searches import most_typical, rejoined
-from models.tuning.tuning import erase_words
+from models.tuning.searches import most_typical, plan_searches, rejoined, search_again
+from models.tuning.tuning import Start, erase_words
 from models.usnid import Found
 from tests.models.test_numerics import blobs
 from tests.samples import TEXTS, TRUTH, UNRELATED, labels_for, save_tiny_encoder
@@ -79,6 +81,17 @@ def test_halves_of_a_first_cluster_are_rejoined_unless_one_is_a_known_intent():
     frozen = Partition.of(halves, points, build_graph(nearest_neighbours(points, 10, torch.device("cpu"))))
     first = np.where(halves == 5, 3, truth)
     np.testing.assert_array_equal(rejoined(frozen, first, known=1), np.array([0, 1, 2, 2, 3, 4])[halves])
+
+
+def test_in_a_long_tail_the_first_clusters_are_refined_and_known_intents_keep_their_rows():
+    first = Found(np.repeat([0, 1, 2], [60, 10, 2]), EYE)
+    drifted = np.repeat([0, 2, 1], [30, 30, 12])
+    start = Start(
+        first, np.zeros((72, 2)), lambda _, __, earlier, ___: replace(earlier, clusters=drifted), ["a"], Options()
+    )
+    assert plan_searches(start, rounds=2) == [1, 1]
+    found = search_again(Mock(), start, start.features, first, 1)
+    np.testing.assert_array_equal(found.clusters, np.repeat([0, 1], [60, 12]))
 
 
 def test_the_papers_count_clusters_and_match_known_intents():
