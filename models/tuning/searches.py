@@ -17,6 +17,10 @@ from models.usnid import Found
 
 # The standard deviation of log sizes above which no resolution suits both the large intents and the small.
 LONG_TAIL = 0.72
+# Where most clusters are smaller than this, a new search loses more of them than it mends.
+SMALL_CLUSTER = 20
+# A search that finds less than this share of the first count has run intents together.
+FEWEST_KEPT = 0.8
 # A large corpus is steadier and slower, so only its last round repeats the search.
 SMALL_CORPUS = 5000
 SEARCHES_SMALL = 5
@@ -36,20 +40,29 @@ def search_work(rows: int) -> int:
 
 
 def search_again(tuning: Tuning, start: Start, features: Vectors, before: Found, count: int) -> Found:
-    earlier, results = before if _has_long_tail(start) else None, []
+    if _has_long_tail(start):
+        return _refined(tuning, start, features, before, search_work(len(features)))
+    results = []
     for attempt in range(count):
-        results.append(start.cluster_again(features, attempt, earlier, lambda *_: tuning.report()))
+        results.append(start.cluster_again(features, attempt, None, lambda *_: tuning.report()))
         tuning.report(search_work(len(features)))
     found = most_typical(results)
     if start.is_count_fixed:
         return found
-    if earlier:
-        # Labelled rows drift away from the rest of their intent, which would leave it to the new clusters.
-        is_new = found.clusters >= len(start.intents)
-        is_lost = is_new & (earlier.clusters < len(start.intents))
-        return replace(found, clusters=renumber(np.where(is_lost, earlier.clusters, found.clusters)))
+    if found.clusters.max() + 1 < FEWEST_KEPT * start.count:
+        return _refined(tuning, start, features, before, work=0)
     frozen = Partition.of(found.clusters, start.features, build_graph(tuning.neighbours(start.features)))
     return replace(found, clusters=rejoined(frozen, start.found.clusters, len(start.intents)))
+
+
+def _refined(tuning: Tuning, start: Start, features: Vectors, before: Found, work: int) -> Found:
+    found, known = start.cluster_again(features, 0, before, lambda *_: tuning.report()), len(start.intents)
+    tuning.report(work)
+    if start.is_count_fixed:
+        return found
+    # Labelled rows drift away from the rest of their intent, which would leave it to the new clusters.
+    is_lost = (found.clusters >= known) & (before.clusters < known)
+    return replace(found, clusters=renumber(np.where(is_lost, before.clusters, found.clusters)))
 
 
 def most_typical(results: list[Found]) -> Found:
@@ -69,4 +82,5 @@ def rejoined(frozen: Partition, first: Indices, known: int) -> Indices:
 
 
 def _has_long_tail(start: Start) -> bool:
-    return bool(np.log(np.bincount(start.found.clusters)).std() > LONG_TAIL)
+    sizes = np.bincount(start.found.clusters)
+    return bool(np.log(sizes).std() > LONG_TAIL or np.median(sizes) < SMALL_CLUSTER)

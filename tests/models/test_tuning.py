@@ -83,15 +83,18 @@ def test_halves_of_a_first_cluster_are_rejoined_unless_one_is_a_known_intent():
     np.testing.assert_array_equal(rejoined(frozen, first, known=1), np.array([0, 1, 2, 2, 3, 4])[halves])
 
 
-def test_in_a_long_tail_the_first_clusters_are_refined_and_known_intents_keep_their_rows():
-    first = Found(np.repeat([0, 1, 2], [60, 10, 2]), EYE)
-    drifted = np.repeat([0, 2, 1], [30, 30, 12])
-    start = Start(
-        first, np.zeros((72, 2)), lambda _, __, earlier, ___: replace(earlier, clusters=drifted), ["a"], Options()
-    )
-    assert plan_searches(start, rounds=2) == [1, 1]
-    found = search_again(Mock(), start, start.features, first, 1)
-    np.testing.assert_array_equal(found.clusters, np.repeat([0, 1], [60, 12]))
+@pytest.mark.parametrize(("sizes", "searches"), [([60, 10, 2], [1, 1]), ([60, 30, 30], [5, 5])])
+def test_in_a_long_tail_or_when_k_collapses_the_clusters_are_refined_and_known_intents_keep_their_rows(sizes, searches):
+    first = Found(np.repeat([0, 1, 2], sizes), EYE)
+    drifted = np.repeat([0, 2, 1], [30, 30, sum(sizes[1:])])
+
+    def cluster_again(_features, _attempt, earlier, _progress):
+        return Found(drifted if earlier else np.zeros_like(drifted), EYE)
+
+    start = Start(first, np.zeros((sum(sizes), 2)), cluster_again, ["a"], Options())
+    assert plan_searches(start, rounds=2) == searches
+    found = search_again(Mock(), start, start.features, first, searches[0])
+    np.testing.assert_array_equal(found.clusters, first.clusters.clip(max=1))
 
 
 def test_the_papers_count_clusters_and_match_known_intents():
