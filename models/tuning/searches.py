@@ -19,8 +19,8 @@ from models.usnid import Found
 LONG_TAIL = 0.72
 # Where most clusters are smaller than this, a new search loses more of them than it mends.
 SMALL_CLUSTER = 20
-# A search that finds less than this share of the first count has run intents together.
-FEWEST_KEPT = 0.8
+# A search that changes the first count by a larger factor has run intents together, or taken topics for intents.
+MAX_DRIFT = 1.25
 # A large corpus is steadier and slower, so only its last round repeats the search.
 SMALL_CORPUS = 5000
 SEARCHES_SMALL = 5
@@ -49,7 +49,7 @@ def search_again(tuning: Tuning, start: Start, features: Vectors, before: Found,
     found = most_typical(results)
     if start.is_count_fixed:
         return found
-    if found.clusters.max() + 1 < FEWEST_KEPT * start.count:
+    if not 1 / MAX_DRIFT <= (found.clusters.max() + 1) / start.count <= MAX_DRIFT:
         return _refined(tuning, start, features, before, work=0)
     frozen = Partition.of(found.clusters, start.features, build_graph(tuning.neighbours(start.features)))
     return replace(found, clusters=rejoined(frozen, start.found.clusters, len(start.intents)))

@@ -83,13 +83,15 @@ def test_halves_of_a_first_cluster_are_rejoined_unless_one_is_a_known_intent():
     np.testing.assert_array_equal(rejoined(frozen, first, known=1), np.array([0, 1, 2, 2, 3, 4])[halves])
 
 
-@pytest.mark.parametrize(("sizes", "searches"), [([60, 10, 2], [1, 1]), ([60, 30, 30], [5, 5])])
-def test_in_a_long_tail_or_when_k_collapses_the_clusters_are_refined_and_known_intents_keep_their_rows(sizes, searches):
+@pytest.mark.parametrize(
+    ("sizes", "searches", "k"), [([60, 10, 2], [1, 1], 3), ([60, 30, 30], [5, 5], 1), ([60, 30, 30], [5, 5], 5)]
+)
+def test_in_a_long_tail_or_when_k_drifts_clusters_are_refined_and_known_intents_keep_their_rows(sizes, searches, k):
     first = Found(np.repeat([0, 1, 2], sizes), EYE)
     drifted = np.repeat([0, 2, 1], [30, 30, sum(sizes[1:])])
 
     def cluster_again(_features, _attempt, earlier, _progress):
-        return Found(drifted if earlier else np.zeros_like(drifted), EYE)
+        return Found(drifted if earlier else np.arange(len(drifted)) % k, EYE)
 
     start = Start(first, np.zeros((sum(sizes), 2)), cluster_again, ["a"], Options())
     assert plan_searches(start, rounds=2) == searches
