@@ -32,8 +32,8 @@ def score_stages(train: Rows, labels: Labels, test: Rows, **options: Any) -> Fig
     is_clustered = np.zeros(len(messages.texts), dtype=bool)
 
     def recording(function: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*arguments: Any, **named: Any) -> Any:
-            result = function(*arguments, **named)
+        def call(*arguments: Any) -> Any:
+            result = function(*arguments)
             stages.append(getattr(result, "clusters", result))
             return result
 

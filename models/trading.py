@@ -133,8 +133,8 @@ def _second_nearest(points: Vectors, centres: Vectors, clusters: Indices) -> Ind
 def _halves(points: Vectors, total: Vectors, is_movable: np.ndarray) -> list[Indices]:
     """Two-means from a few rows far from the centre. Labelled rows stay."""
     starts = np.argsort(points @ total)[(np.array(_STARTS) * len(points)).astype(int)]
-    directions = points[starts] - points.mean(axis=0)
-    leaves = ((points - points.mean(axis=0)) @ directions.T > 0) & is_movable[:, None]
+    centred = points - points.mean(axis=0)
+    leaves = (centred @ centred[starts].T > 0) & is_movable[:, None]
     for _ in range(_SPLIT_STEPS):
         leaving = leaves.T.astype(np.float32) @ points
         leaves = (points @ (unit(leaving) - unit(total - leaving)).T > 0) & is_movable[:, None]

@@ -41,7 +41,9 @@ def search_work(rows: int) -> int:
 
 def search_again(tuning: Tuning, start: Start, features: Vectors, before: Found, count: int) -> Found:
     if _has_long_tail(start):
-        return _refined(tuning, start, features, before, search_work(len(features)))
+        found = _refined(tuning, start, features, before)
+        tuning.report(search_work(len(features)))
+        return found
     results = []
     for attempt in range(count):
         results.append(start.cluster_again(features, attempt, None, lambda *_: tuning.report()))
@@ -50,14 +52,13 @@ def search_again(tuning: Tuning, start: Start, features: Vectors, before: Found,
     if start.is_count_fixed:
         return found
     if not 1 / MAX_DRIFT <= (found.clusters.max() + 1) / start.count <= MAX_DRIFT:
-        return _refined(tuning, start, features, before, work=0)
+        return _refined(tuning, start, features, before)
     frozen = Partition.of(found.clusters, start.features, build_graph(tuning.neighbours(start.features)))
     return replace(found, clusters=rejoined(frozen, start.found.clusters, len(start.intents)))
 
 
-def _refined(tuning: Tuning, start: Start, features: Vectors, before: Found, work: int) -> Found:
+def _refined(tuning: Tuning, start: Start, features: Vectors, before: Found) -> Found:
     found, known = start.cluster_again(features, 0, before, lambda *_: tuning.report()), len(start.intents)
-    tuning.report(work)
     if start.is_count_fixed:
         return found
     # Labelled rows drift away from the rest of their intent, which would leave it to the new clusters.
